@@ -1,0 +1,141 @@
+package api
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/holdfast-k8s/holdfast/internal/ranges"
+)
+
+// The features that feature files fill.
+const (
+	LocalFeature = "local.feature"
+	LocalLabel   = "local.label"
+)
+
+// FeatureFiles is the input that stands for the whole folder of feature files.
+// One file is the input FeatureFiles + "/" + its name.
+const FeatureFiles = "features.d"
+
+// Provenance says which of a worker's inputs is behind each label of its report, and which could not be read.
+//
+// An input is a feature, such as "pci.device", or a path, such as "features.d/gpu".
+// What is said of a path holds for everything below it.
+type Provenance struct {
+	// Labels maps each key of spec.labels to its input.
+	Labels map[string]string
+	// Files maps each feature file that has entries, even expired ones, to the elements of the local features
+	// that it supplies. It is nil when the local source is off. The master takes a file that it knew
+	// and that is neither here nor unknown to have vanished.
+	Files map[string][]string
+	// Unknown maps each input that has no value in this report to the cause.
+	Unknown map[string]string
+	// Stale maps each input that is reported with its last good value to the cause.
+	Stale map[string]string
+}
+
+const provenanceVersion = 1
+
+// storedProvenance refers to labels and elements by their position in the sorted keys of the spec.
+type storedProvenance struct {
+	Version  int               `json:"v"`
+	Checksum string            `json:"sum"`
+	Labels   map[string]string `json:"labels,omitempty"`
+	Files    map[string]string `json:"files,omitzero"`
+	Unknown  map[string]string `json:"unknown,omitempty"`
+	Stale    map[string]string `json:"stale,omitempty"`
+}
+
+// Covers reports whether input is scope itself or lies below it.
+func Covers(scope, input string) bool {
+	rest, found := strings.CutPrefix(input, scope)
+	return found && (rest == "" || rest[0] == '/')
+}
+
+// Encode returns the value of ProvenanceAnnotation for a report with this spec.
+func (p Provenance) Encode(spec *nfd.NodeFeatureSpec) string {
+	labels, elements, checksum := positionalLists(spec)
+	stored := storedProvenance{
+		Version: provenanceVersion, Checksum: checksum,
+		Labels: map[string]string{}, Unknown: p.Unknown, Stale: p.Stale,
+	}
+	byInput := map[string][]int{}
+	for i, key := range labels {
+		if input, ok := p.Labels[key]; ok {
+			byInput[input] = append(byInput[input], i)
+		}
+	}
+	for input, positions := range byInput {
+		stored.Labels[input] = ranges.Format(positions)
+	}
+	if p.Files != nil {
+		stored.Files = map[string]string{}
+	}
+	for file, names := range p.Files {
+		var positions []int
+		for _, name := range names {
+			if i, found := slices.BinarySearch(elements, name); found {
+				positions = append(positions, i)
+			}
+		}
+		slices.Sort(positions)
+		stored.Files[file] = ranges.Format(slices.Compact(positions))
+	}
+	text, _ := json.Marshal(stored) // Strings and maps of them always marshal.
+	return string(text)
+}
+
+// DecodeProvenance reads the value of ProvenanceAnnotation. If the spec was edited after the annotation
+// was written, it returns an error along with Unknown and Stale, which do not depend on the spec.
+func DecodeProvenance(text string, spec *nfd.NodeFeatureSpec) (Provenance, error) {
+	var stored storedProvenance
+	if err := json.Unmarshal([]byte(text), &stored); err != nil {
+		return Provenance{}, fmt.Errorf("reading provenance: %w", err)
+	}
+	faults := Provenance{Unknown: stored.Unknown, Stale: stored.Stale}
+	if stored.Version != provenanceVersion {
+		return faults, fmt.Errorf("provenance has format %d, and this release reads %d", stored.Version, provenanceVersion)
+	}
+	labels, elements, checksum := positionalLists(spec)
+	if stored.Checksum != checksum {
+		return faults, errors.New("provenance was written for other labels than the report has")
+	}
+	p := faults
+	p.Labels = make(map[string]string, len(labels))
+	for input, positions := range stored.Labels {
+		keys, err := ranges.Pick(positions, labels)
+		if err != nil {
+			return faults, fmt.Errorf("provenance of %s: %w", input, err)
+		}
+		for _, key := range keys {
+			p.Labels[key] = input
+		}
+	}
+	if stored.Files != nil {
+		p.Files = make(map[string][]string, len(stored.Files))
+	}
+	for file, positions := range stored.Files {
+		names, err := ranges.Pick(positions, elements)
+		if err != nil {
+			return faults, fmt.Errorf("provenance of %s: %w", file, err)
+		}
+		p.Files[file] = names
+	}
+	return p, nil
+}
+
+func positionalLists(spec *nfd.NodeFeatureSpec) (labels, elements []string, checksum string) {
+	labels = slices.Sorted(maps.Keys(spec.Labels))
+	for _, feature := range []string{LocalFeature, LocalLabel} {
+		elements = slices.AppendSeq(elements, maps.Keys(spec.Features.Attributes[feature].Elements))
+	}
+	slices.Sort(elements)
+	elements = slices.Compact(elements)
+	return labels, elements, ranges.Checksum(slices.Concat(labels, []string{""}, elements)...)
+}
