@@ -1,0 +1,74 @@
+package api
+
+import (
+	"fmt"
+	"net/http"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/gentype"
+	"k8s.io/client-go/rest"
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+)
+
+// The resource names of NFD's kinds.
+const (
+	NodeFeatures      = "nodefeatures"
+	NodeFeatureRules  = "nodefeaturerules"
+	NodeFeatureGroups = "nodefeaturegroups"
+)
+
+// Typed clients for NFD's kinds.
+type (
+	NodeFeatureClient      = gentype.ClientWithList[*nfd.NodeFeature, *nfd.NodeFeatureList]
+	NodeFeatureRuleClient  = gentype.ClientWithList[*nfd.NodeFeatureRule, *nfd.NodeFeatureRuleList]
+	NodeFeatureGroupClient = gentype.ClientWithList[*nfd.NodeFeatureGroup, *nfd.NodeFeatureGroupList]
+)
+
+// Client reads and writes NFD's kinds, whose module has no clientset.
+type Client struct {
+	rest       rest.Interface
+	parameters runtime.ParameterCodec
+}
+
+// NewClient returns a client that sends its requests through httpClient, as made by rest.HTTPClientFor.
+func NewClient(config *rest.Config, httpClient *http.Client) (*Client, error) {
+	scheme := runtime.NewScheme()
+	scheme.AddKnownTypes(nfd.SchemeGroupVersion,
+		&nfd.NodeFeature{}, &nfd.NodeFeatureList{},
+		&nfd.NodeFeatureRule{}, &nfd.NodeFeatureRuleList{},
+		&nfd.NodeFeatureGroup{}, &nfd.NodeFeatureGroupList{})
+	metav1.AddToGroupVersion(scheme, nfd.SchemeGroupVersion)
+
+	config = rest.CopyConfig(config)
+	config.GroupVersion = &nfd.SchemeGroupVersion
+	config.APIPath = "/apis"
+	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	client, err := rest.RESTClientForConfigAndClient(config, httpClient)
+	if err != nil {
+		return nil, fmt.Errorf("making a client for %s: %w", nfd.SchemeGroupVersion, err)
+	}
+	return &Client{rest: client, parameters: runtime.NewParameterCodec(scheme)}, nil
+}
+
+// NodeFeatures returns the client for one namespace, or for all if it is empty.
+func (c *Client) NodeFeatures(namespace string) *NodeFeatureClient {
+	return gentype.NewClientWithList(NodeFeatures, c.rest, c.parameters, namespace,
+		fresh[nfd.NodeFeature], fresh[nfd.NodeFeatureList])
+}
+
+// NodeFeatureRules returns the client for rules, which have no namespace.
+func (c *Client) NodeFeatureRules() *NodeFeatureRuleClient {
+	return gentype.NewClientWithList(NodeFeatureRules, c.rest, c.parameters, "",
+		fresh[nfd.NodeFeatureRule], fresh[nfd.NodeFeatureRuleList])
+}
+
+// NodeFeatureGroups returns the client for one namespace, or for all if it is empty.
+func (c *Client) NodeFeatureGroups(namespace string) *NodeFeatureGroupClient {
+	return gentype.NewClientWithList(NodeFeatureGroups, c.rest, c.parameters, namespace,
+		fresh[nfd.NodeFeatureGroup], fresh[nfd.NodeFeatureGroupList])
+}
+
+func fresh[T any]() *T { return new(T) }

@@ -1,0 +1,126 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+const pageTimeout = 2 * time.Minute
+
+// item carries a converted value through the reflector, which only handles API objects.
+type item[V any] struct {
+	metav1.TypeMeta
+	metav1.ObjectMeta
+	value *V
+}
+
+func (i *item[V]) DeepCopyObject() runtime.Object {
+	duplicate := *i
+	return &duplicate
+}
+
+func (m *Mirror[O, V]) convert(object O) *item[V] {
+	i := &item[V]{}
+	i.Namespace, i.Name, i.ResourceVersion = object.GetNamespace(), object.GetName(), object.GetResourceVersion()
+	i.value = m.options.Convert(object)
+	return i
+}
+
+// listAll reads one consistent list, converting page by page. It does the paging itself, so a page that
+// fails, as with a 410, fails the whole list: the reflector never gets a short one.
+func (m *Mirror[O, V]) listAll(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+	whole := &metainternal.List{}
+	options := metav1.ListOptions{FieldSelector: m.options.FieldSelector, Limit: m.options.PageSize}
+	for {
+		pageCtx, cancel := context.WithTimeout(ctx, pageTimeout)
+		page, err := m.list(pageCtx, options)
+		cancel()
+		if err != nil {
+			return nil, err
+		}
+		err = meta.EachListItemWithAlloc(page, func(object runtime.Object) error {
+			typed, ok := object.(O)
+			if !ok {
+				return fmt.Errorf("a list of %s holds a %T", m.options.Resource, object)
+			}
+			whole.Items = append(whole.Items, m.convert(typed))
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		position, err := meta.ListAccessor(page)
+		if err != nil {
+			return nil, err
+		}
+		if options.Continue = position.GetContinue(); options.Continue == "" {
+			whole.ResourceVersion = position.GetResourceVersion()
+			return whole, nil
+		}
+	}
+}
+
+func (m *Mirror[O, V]) watchFrom(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	options.FieldSelector = m.options.FieldSelector
+	streamsList := options.SendInitialEvents != nil
+	if streamsList {
+		options.ResourceVersion = "" // The latest state, not that of a lagging server.
+	}
+	events, err := m.watch(ctx, options)
+	// Other failures to stream a list are no fault: the reflector pages instead.
+	if ctx.Err() == nil && (!streamsList || utilnet.IsConnectionRefused(err) || apierrors.IsTooManyRequests(err)) {
+		m.setFault(err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	converted := make(chan watch.Event)
+	proxy := watch.NewProxyWatcher(converted)
+	go m.relay(events, converted, proxy.StopChan())
+	return proxy, nil
+}
+
+// relay stands in for watch.Filter, whose goroutine stays blocked if it is stopped with an event in hand.
+func (m *Mirror[O, V]) relay(from watch.Interface, to chan<- watch.Event, stopped <-chan struct{}) {
+	defer close(to)
+	defer from.Stop()
+	for {
+		select {
+		case <-stopped:
+			return
+		case event, open := <-from.ResultChan():
+			if !open {
+				return
+			}
+			select {
+			case to <- m.convertEvent(event):
+			case <-stopped:
+				return
+			}
+		}
+	}
+}
+
+func (m *Mirror[O, V]) convertEvent(event watch.Event) watch.Event {
+	object, ok := event.Object.(O)
+	switch {
+	case !ok:
+	case event.Type == watch.Added || event.Type == watch.Modified:
+		event.Object = m.convert(object)
+	default:
+		event.Object = &item[V]{ObjectMeta: metav1.ObjectMeta{
+			Namespace: object.GetNamespace(), Name: object.GetName(),
+			ResourceVersion: object.GetResourceVersion(), Annotations: object.GetAnnotations(),
+		}}
+	}
+	return event
+}
