@@ -1,0 +1,55 @@
+MODULE  := github.com/holdfast-k8s/holdfast
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+CRDS    := deployments/helm/holdfast/crds
+
+CONTROLLER_GEN := bin/tools/controller-gen
+GOLANGCI_LINT  := bin/tools/golangci-lint
+
+# A package is a cluster test if its tests import the harness.
+TEST_DEPS        = go list -f '{{.ImportPath}} {{join .TestImports " "}} {{join .XTestImports " "}} ' ./...
+CLUSTER_PACKAGES = $(shell $(TEST_DEPS) | awk 'index($$0, "$(MODULE)/test/cluster ") { print $$1 }')
+UNIT_PACKAGES    = $(filter-out $(CLUSTER_PACKAGES),$(shell go list ./...))
+
+.DEFAULT_GOAL := help
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+.PHONY: help build demo test test-unit test-cluster lint generate check-generated
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/holdfast
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X $(MODULE)/internal/version.stamped=$(VERSION)' -o bin/holdfast ./cmd/holdfast
+
+demo: build ## Show Holdfast on a local control plane; KEEP=1 leaves it up until Ctrl-C
+	@CGO_ENABLED=0 go build -trimpath -o bin/demo ./test/demo
+	@HOLDFAST_BINARY=bin/holdfast exec bin/demo $(if $(filter-out 0,$(KEEP)),-keep)
+
+test: check-generated build lint test-unit test-cluster ## Run every check and test, as CI does
+
+test-unit: ## Run the tests that need no cluster
+	go test -race $(TESTFLAGS) $(UNIT_PACKAGES)
+
+# One package at a time, since each has a control plane. Never cached: go test cannot see
+# that these depend on the source of the binary.
+test-cluster: ## Run the tests against a real control plane; TESTFLAGS='-run NAME -v' picks some
+	go test -race -p 1 -count=1 -timeout 20m $(TESTFLAGS) $(CLUSTER_PACKAGES)
+
+lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint
+	go vet ./...
+	$(GOLANGCI_LINT) run ./...
+
+generate: $(CONTROLLER_GEN) ## Regenerate the CRDs
+	tools/generate-crds.sh $(CONTROLLER_GEN) $(CRDS)
+
+check-generated: $(CONTROLLER_GEN) ## Fail if a generated file is stale
+	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
+	tools/generate-crds.sh $(CONTROLLER_GEN) "$$fresh" && \
+	{ diff -ru $(CRDS) "$$fresh" || { echo "$(CRDS) is stale: run make generate" >&2; exit 1; }; }
+
+$(CONTROLLER_GEN): tools/controller-gen/go.mod
+	go -C tools/controller-gen build -o "$(CURDIR)/$@" sigs.k8s.io/controller-tools/cmd/controller-gen
+	@touch $@
+
+$(GOLANGCI_LINT): tools/golangci-lint/go.mod
+	tools/install-golangci-lint.sh "$(CURDIR)/$@"
