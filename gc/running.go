@@ -1,0 +1,120 @@
+package gc
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/holdfast-k8s/holdfast/api"
+)
+
+const (
+	roleMaster = "master"
+	roleWorker = "worker"
+)
+
+// findLeases sorts the masters' Leases into those that are held and those that can go.
+func (c *Cleanup) findLeases(ctx context.Context) error {
+	options := metav1.ListOptions{FieldSelector: named(api.LeaseName), Limit: defaultPageSize}
+	err := eachItem(ctx, c.client.Coordination.Leases(c.Scope.Namespace).List, options, func(lease *coordinationv1.Lease) {
+		object := newObject("Lease", coordinationv1.SchemeGroupVersion.WithResource("leases"), lease)
+		switch {
+		case isHeld(lease.Spec, time.Now()):
+			c.Masters = append(c.Masters, object.String())
+		case c.Scope.Node == "" && !c.Scope.KeepsObjects():
+			c.Leases = append(c.Leases, object)
+		}
+	})
+	if err != nil && !apierrors.IsForbidden(err) {
+		return fmt.Errorf("listing leases: %w", err)
+	}
+	return nil
+}
+
+func isHeld(lease coordinationv1.LeaseSpec, now time.Time) bool {
+	duration := time.Duration(ptr.Deref(lease.LeaseDurationSeconds, 0)) * time.Second
+	return ptr.Deref(lease.HolderIdentity, "") != "" && lease.RenewTime != nil && lease.RenewTime.Add(duration).After(now)
+}
+
+// findPods notes the running masters and workers that write what is in scope.
+func (c *Cleanup) findPods(ctx context.Context) error {
+	options := metav1.ListOptions{
+		LabelSelector: "role in (" + roleMaster + "," + roleWorker + ")",
+		FieldSelector: "status.phase=" + string(corev1.PodRunning),
+		Limit:         defaultPageSize,
+	}
+	err := eachItem(ctx, c.client.Core.Pods(c.Scope.Namespace).List, options, func(pod *corev1.Pod) {
+		name := "pod " + pod.Namespace + "/" + pod.Name
+		switch c.Scope.undoneBy(pod) {
+		case roleMaster:
+			c.Masters = append(c.Masters, name)
+		case roleWorker:
+			c.Workers = append(c.Workers, name)
+		}
+	})
+	if err != nil && !apierrors.IsForbidden(err) {
+		return fmt.Errorf("listing pods: %w", err)
+	}
+	return nil
+}
+
+// undoneBy returns the role in which a pod would put back something in the scope, or "".
+func (s Scope) undoneBy(pod *corev1.Pod) string {
+	for _, container := range pod.Spec.Containers {
+		switch role, args := programOf(container); role {
+		case roleMaster:
+			prunes := slices.ContainsFunc(args, func(arg string) bool { return arg == "-prune" || arg == "--prune" })
+			// A name that the kubelet fills in could be any.
+			if instance := instanceOf(args); !prunes && (instance == s.Instance || strings.Contains(instance, "$(")) {
+				return role
+			}
+		case roleWorker:
+			if !s.KeepsObjects() && (s.Node == "" || s.Node == pod.Spec.NodeName) {
+				return role
+			}
+		}
+	}
+	return ""
+}
+
+// programOf returns which of Holdfast's or NFD's programs a container runs, if any, and with what arguments.
+func programOf(container corev1.Container) (role string, args []string) {
+	words := slices.Concat(container.Command, container.Args)
+	if len(words) == 0 {
+		return "", nil
+	}
+	program := path.Base(words[0])
+	if role, isNFD := strings.CutPrefix(program, "nfd-"); isNFD {
+		return role, words[1:]
+	}
+	switch {
+	case program == "holdfast" && len(words) > 1:
+		return words[1], words[2:]
+	case len(container.Command) == 0 && strings.Contains(container.Image, "holdfast"):
+		return words[0], words[1:] // The image's entrypoint is the program.
+	}
+	return "", nil
+}
+
+func instanceOf(args []string) (instance string) {
+	for i, arg := range args {
+		name, value, joined := strings.Cut(arg, "=")
+		switch {
+		case name != "-instance" && name != "--instance":
+		case joined:
+			instance = value
+		case i+1 < len(args):
+			instance = args[i+1]
+		}
+	}
+	return instance
+}
