@@ -5,8 +5,8 @@ CRDS    := deployments/helm/holdfast/crds
 CONTROLLER_GEN := bin/tools/controller-gen
 GOLANGCI_LINT  := bin/tools/golangci-lint
 
-# A package is a cluster test if its tests import the harness.
-TEST_DEPS        = go list -f '{{.ImportPath}} {{join .TestImports " "}} {{join .XTestImports " "}} ' ./...
+# Packages that import the harness may start a cluster.
+TEST_DEPS        = go list -f '{{.ImportPath}} {{join .Imports " "}} {{join .TestImports " "}} {{join .XTestImports " "}} ' ./...
 CLUSTER_PACKAGES = $(shell $(TEST_DEPS) | awk 'index($$0, "$(MODULE)/test/cluster ") { print $$1 }')
 UNIT_PACKAGES    = $(filter-out $(CLUSTER_PACKAGES),$(shell go list ./...))
 
