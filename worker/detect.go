@@ -1,0 +1,45 @@
+package worker
+
+import (
+	"context"
+
+	"github.com/holdfast-k8s/holdfast/worker/internal/detect"
+	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
+	"github.com/holdfast-k8s/holdfast/worker/internal/source"
+	"github.com/holdfast-k8s/holdfast/worker/internal/source/cpu"
+	"github.com/holdfast-k8s/holdfast/worker/internal/source/kernel"
+	"github.com/holdfast-k8s/holdfast/worker/internal/source/pci"
+	"github.com/holdfast-k8s/holdfast/worker/internal/source/system"
+)
+
+// Detection is what one look at a host found.
+type Detection = detect.Result
+
+// Detect looks once at the host under hostRoot, or at this machine if that is empty. It needs no cluster.
+func Detect(ctx context.Context, cfg Config, hostRoot, nodeName string) (Detection, error) {
+	detector, err := newDetector(cfg, hostRoot, nodeName)
+	if err != nil {
+		return Detection{}, err
+	}
+	return detector.Pass(ctx), ctx.Err()
+}
+
+func newDetector(cfg Config, hostRoot, nodeName string) (*detect.Detector, error) {
+	host, err := hostfs.New(hostRoot)
+	if err != nil {
+		return nil, err
+	}
+	// Where two sources make the same label, the later one wins.
+	sources := []source.Source{
+		cpu.New(cfg.Sources.CPU, cpu.Running()),
+		kernel.New(cfg.Sources.Kernel),
+		pci.New(cfg.Sources.PCI),
+		system.New(nodeName),
+	}
+	return detect.New(host, sources, detect.Options{
+		FeatureSources:    cfg.Core.FeatureSources,
+		LabelSources:      cfg.Core.LabelSources,
+		LabelWhiteList:    cfg.Core.LabelWhiteList.Regexp,
+		NoPublishFeatures: cfg.Core.NoPublishFeatures,
+	}), nil
+}

@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package cpu
+
+func queryLeaf(_, _ uint32) registers { return registers{} }
