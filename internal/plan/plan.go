@@ -1,0 +1,119 @@
+// Package plan decides what Holdfast keeps on a Node. It is one pure function: the master writes what it
+// says, and the command line shows it. docs/retention.md states the contract that it keeps.
+package plan
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/holdfast-k8s/holdfast/internal/ledger"
+)
+
+// Input is all that the plan of one node depends on.
+type Input struct {
+	Node *corev1.Node
+	// Reports are the node's NodeFeatures, in any order.
+	Reports []*Report
+	Cluster
+	Now time.Time
+	// Frozen keeps every deadline from passing, for when the inputs may be out of date.
+	Frozen bool
+}
+
+// Cluster is the part of the input that all nodes share.
+type Cluster struct {
+	ReportCRD CRD
+	// Selected, if not nil, says whether reports from a namespace count.
+	Selected func(namespace string) (selected, known bool)
+}
+
+// CRD is the state of one custom resource definition.
+type CRD struct {
+	// Missing is also true while it is terminating.
+	Missing bool
+	// Created is when it came back, if that is known. No grace period starts earlier.
+	Created time.Time
+}
+
+// Result is a node's plan, with the reasons for it.
+type Result struct {
+	Have, Next *ledger.Ledger
+	// Patches are the writes that take the node from Have to Next.
+	Patches []ledger.Patch
+	// Removed has the keys that go, each with the cause.
+	Removed map[ledger.Key]Removal
+	// Repaired has the keys that someone else changed or removed.
+	Repaired []ledger.Key
+	Rejected []Rejection
+	// Ignored has the reports that do not count, each with the cause.
+	Ignored map[ledger.Origin]Disqualification
+	// Expired has the inputs whose deadline passed in this plan. A writer must confirm that they are still gone.
+	Expired []ledger.Origin
+	// Deadline is when the plan changes with no change of input, or zero for never.
+	Deadline time.Time
+}
+
+// Removal is the cause of a key's removal.
+type Removal string
+
+// The causes that the contract allows.
+const (
+	NoLongerWanted Removal = "InputChanged"
+	TurnedOff      Removal = "ConfigChanged"
+	GraceExpired   Removal = "GraceExpired"
+	Released       Removal = "Released"
+	MachineChanged Removal = "MachineChanged"
+)
+
+// Removals lists every cause.
+var Removals = []Removal{NoLongerWanted, TurnedOff, GraceExpired, Released, MachineChanged}
+
+// Rejection is a key that an input asks for and does not get.
+type Rejection struct {
+	Key    ledger.Key
+	Origin ledger.Origin
+	Cause  error
+}
+
+// pass is the working state of one plan.
+type pass struct {
+	*Settings
+	Input
+	Result
+
+	// takenOver is true in the first plan after another machine took over the Node.
+	takenOver bool
+	// counted are the reports that count, in merge order, and worker is the worker's among them.
+	counted []*Report
+	worker  *Report
+	doubts  map[ledger.Origin]*doubt
+	wants   map[ledger.Key]want
+	holds   map[holdID]*ledger.Hold
+}
+
+// Plan returns what a node should have, given its inputs, what it has now, and the time.
+func (s *Settings) Plan(in Input) Result {
+	p := &pass{
+		Settings: s, Input: in,
+		Result: Result{
+			Have:    s.Instance.Read(in.Node),
+			Next:    &ledger.Ledger{Entries: map[ledger.Key]ledger.Entry{}, Inputs: map[ledger.Origin]ledger.Digest{}},
+			Removed: map[ledger.Key]Removal{},
+			Ignored: map[ledger.Origin]Disqualification{},
+		},
+		doubts: map[ledger.Origin]*doubt{},
+		wants:  map[ledger.Key]want{},
+		holds:  map[holdID]*ledger.Hold{},
+	}
+	p.identifyMachine()
+	p.admitReports()
+	p.doubtWorker()
+	p.doubtObjects()
+	p.wantReportLabels()
+	p.checkWants()
+	p.retain()
+	p.finishHolds()
+	p.Patches = s.Instance.Patches(in.Node, p.Have, p.Next)
+	return p.Result
+}

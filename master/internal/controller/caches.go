@@ -1,0 +1,147 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/holdfast-k8s/holdfast/api"
+	"github.com/holdfast-k8s/holdfast/internal/kube"
+	"github.com/holdfast-k8s/holdfast/internal/plan"
+)
+
+// There are few masters, so they can come back quickly without crowding the API server.
+const maxWatchBackoff = 2 * time.Second
+
+type mirror interface {
+	Run(context.Context)
+	Synced() <-chan struct{}
+	Current() error
+}
+
+// listener is told which nodes need a new plan.
+type listener interface {
+	nodeChanged(key string)
+	reportChanged(key string)
+	everyNodeChanged()
+}
+
+type namespace struct {
+	name     string
+	selected bool
+}
+
+// caches holds every input of the planner.
+type caches struct {
+	nodes   *kube.Mirror[*corev1.Node, corev1.Node]
+	reports *kube.Mirror[*nfd.NodeFeature, plan.Report]
+	// namespaces is nil without a selector.
+	namespaces *kube.Mirror[*corev1.Namespace, namespace]
+	all        []mirror
+}
+
+func newCaches(client *kube.Client, options Options, to listener) *caches {
+	c := &caches{}
+	c.nodes = kube.NewMirror(client.Core.Nodes(), kube.MirrorOptions[*corev1.Node, corev1.Node]{
+		Resource: "nodes", PageSize: options.PageSize, MaxBackoff: maxWatchBackoff,
+		Convert: trimNode, Index: nodeKey,
+		Changed: func(before, after *corev1.Node) {
+			switch {
+			case after == nil:
+				to.nodeChanged(nodeKey(before))
+			case before == nil || !samePlanInput(before, after):
+				to.nodeChanged(nodeKey(after))
+			}
+		},
+	})
+	c.reports = kube.NewMirror(client.NodeFeatures(""), kube.MirrorOptions[*nfd.NodeFeature, plan.Report]{
+		Resource: api.NodeFeatures, PageSize: options.PageSize, MaxBackoff: maxWatchBackoff,
+		Convert: plan.NewReport, Index: func(r *plan.Report) string { return r.NodeLabel },
+		Changed: func(before, after *plan.Report) {
+			for _, report := range []*plan.Report{before, after} {
+				if report != nil {
+					to.reportChanged(report.NodeLabel)
+				}
+			}
+		},
+		Listed: to.everyNodeChanged,
+	})
+	c.all = []mirror{c.nodes, c.reports}
+	if options.Namespaces != nil {
+		c.watchNamespaces(client, options, to)
+	}
+	return c
+}
+
+func (c *caches) watchNamespaces(client *kube.Client, options Options, to listener) {
+	c.namespaces = kube.NewMirror(client.Core.Namespaces(), kube.MirrorOptions[*corev1.Namespace, namespace]{
+		Resource: "namespaces", PageSize: options.PageSize, MaxBackoff: maxWatchBackoff,
+		Convert: func(ns *corev1.Namespace) *namespace {
+			return &namespace{ns.Name, options.Namespaces.Matches(labels.Set(ns.Labels))}
+		},
+		Changed: func(before, after *namespace) {
+			switch {
+			case after == nil:
+			case before == nil:
+				for _, report := range c.reports.List() {
+					if report.Namespace == after.name {
+						to.nodeChanged(report.NodeLabel)
+					}
+				}
+			case before.selected != after.selected:
+				to.everyNodeChanged() // Holds may be waiting for reports from it, on any node.
+			}
+		},
+	})
+	c.all = append(c.all, c.namespaces)
+}
+
+func (c *caches) current() error {
+	var faults []error
+	for _, mirror := range c.all {
+		faults = append(faults, mirror.Current())
+	}
+	return errors.Join(faults...)
+}
+
+func (c *caches) node(key string) *corev1.Node {
+	if nodes := c.nodes.ByIndex(key); len(nodes) > 0 {
+		return nodes[0]
+	}
+	return nil
+}
+
+func (c *caches) selected(name string) (selected, known bool) {
+	ns := c.namespaces.Get("", name)
+	return ns != nil && ns.selected, ns != nil
+}
+
+func nodeKey(node *corev1.Node) string { return api.NodeLabelValue(node.Name) }
+
+// trimNode keeps the fields that plans depend on.
+func trimNode(node *corev1.Node) *corev1.Node {
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion, CreationTimestamp: node.CreationTimestamp,
+			Labels: node.Labels, Annotations: node.Annotations,
+		},
+		Spec: corev1.NodeSpec{Taints: node.Spec.Taints},
+		Status: corev1.NodeStatus{
+			Capacity: node.Status.Capacity,
+			NodeInfo: corev1.NodeSystemInfo{BootID: node.Status.NodeInfo.BootID, SystemUUID: node.Status.NodeInfo.SystemUUID},
+		},
+	}
+}
+
+// samePlanInput is true for a kubelet's heartbeat.
+func samePlanInput(a, b *corev1.Node) bool {
+	return a.UID == b.UID && maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) &&
+		equality.Semantic.DeepEqual(a.Spec, b.Spec) && equality.Semantic.DeepEqual(a.Status, b.Status)
+}

@@ -1,0 +1,146 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/holdfast-k8s/holdfast/api"
+	"github.com/holdfast-k8s/holdfast/internal/kube"
+	"github.com/holdfast-k8s/holdfast/internal/ledger"
+	"github.com/holdfast-k8s/holdfast/internal/plan"
+)
+
+// readLifetime lets the thousands of nodes that share a deadline share its reads.
+const readLifetime = time.Second
+
+var crdResource = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+
+type objectRef struct {
+	resource        schema.GroupVersionResource
+	namespace, name string
+}
+
+type liveRead struct {
+	// object is nil if there is none.
+	object *metav1.PartialObjectMetadata
+	err    error
+	at     time.Time
+	// cached is how far the caches had come. A read from before their last change says nothing about that change.
+	cached ledger.Revisions
+}
+
+// confirmer checks, before a deadline passes, that the caches are right: the input is still gone,
+// and not because its CRD is going. These are the master's only reads.
+type confirmer struct {
+	client    *kube.Client
+	caches    *caches
+	namespace string
+	clock     clock.PassiveClock
+
+	mu      sync.Mutex
+	reads   map[objectRef]liveRead
+	created map[string]time.Time
+	// complained is when a failure was last logged.
+	complained time.Time
+}
+
+func newConfirmer(client *kube.Client, caches *caches, namespace string, clock clock.PassiveClock) *confirmer {
+	return &confirmer{
+		client: client, caches: caches, namespace: namespace, clock: clock,
+		reads: map[objectRef]liveRead{}, created: map[string]time.Time{},
+	}
+}
+
+// confirm reports whether the inputs of a plan are the truth about the expired ones.
+func (c *confirmer) confirm(ctx context.Context, in plan.Input, expired []ledger.Origin) bool {
+	err := c.caches.current()
+	for _, origin := range expired {
+		if err == nil {
+			err = c.confirmInput(ctx, in, origin)
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err != nil && c.clock.Since(c.complained) > time.Minute {
+		c.complained = c.clock.Now()
+		klog.InfoS("A grace period is over, but nothing is removed until this is resolved", "node", in.Node.Name, "cause", err)
+	}
+	return err == nil
+}
+
+func (c *confirmer) confirmInput(ctx context.Context, in plan.Input, origin ledger.Origin) error {
+	ref := objectRef{kube.NFDResource(api.NodeFeatures), c.namespace, in.Node.Name}
+	if origin.Kind() == ledger.FromObject {
+		ref.namespace, ref.name = origin.Parts()
+	}
+	var planned uint64
+	for _, report := range in.Reports {
+		if report.Namespace == ref.namespace && report.Name == ref.name {
+			planned = report.Revision
+		}
+	}
+	live, err := c.read(ctx, ref)
+	if err != nil {
+		return err
+	}
+	var actual uint64
+	if live != nil && live.Labels[nfd.NodeFeatureObjNodeNameLabel] == nodeKey(in.Node) {
+		actual = kube.Revision(live)
+	}
+	if actual != planned {
+		return fmt.Errorf("the cache is behind on %s", origin)
+	}
+	return c.confirmCRD(ctx, ref.resource.Resource)
+}
+
+func (c *confirmer) confirmCRD(ctx context.Context, resource string) error {
+	name := resource + "." + nfd.SchemeGroupVersion.Group
+	crd, err := c.read(ctx, objectRef{resource: crdResource, name: name})
+	if err != nil {
+		return err
+	}
+	if crd == nil || crd.DeletionTimestamp != nil {
+		return errors.New("the CRD " + name + " is missing or terminating")
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.created[resource] = crd.CreationTimestamp.Time
+	return nil
+}
+
+// crdCreated returns when a CRD was created, as last read, or zero.
+func (c *confirmer) crdCreated(resource string) time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.created[resource]
+}
+
+func (c *confirmer) read(ctx context.Context, ref objectRef) (*metav1.PartialObjectMetadata, error) {
+	read := liveRead{at: c.clock.Now(), cached: c.caches.revisions()}
+	c.mu.Lock()
+	maps.DeleteFunc(c.reads, func(_ objectRef, old liveRead) bool { return read.at.Sub(old.at) > readLifetime })
+	recent, found := c.reads[ref]
+	c.mu.Unlock()
+	if found && recent.cached == read.cached {
+		return recent.object, recent.err
+	}
+	read.object, read.err = c.client.Metadata.Resource(ref.resource).Namespace(ref.namespace).Get(ctx, ref.name, metav1.GetOptions{})
+	if apierrors.IsNotFound(read.err) {
+		read.object, read.err = nil, nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.reads[ref] = read
+	return read.object, read.err
+}

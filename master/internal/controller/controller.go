@@ -1,0 +1,162 @@
+// Package controller feeds the planner from caches, and writes its plans to Nodes.
+package controller
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+
+	"github.com/holdfast-k8s/holdfast/internal/kube"
+	"github.com/holdfast-k8s/holdfast/internal/plan"
+)
+
+const (
+	firstRetry = 10 * time.Millisecond
+	lastRetry  = 10 * time.Second
+)
+
+// Options configures a Controller.
+type Options struct {
+	Settings *plan.Settings
+	// Namespaces, if not nil, selects the namespaces whose reports count.
+	Namespaces   labels.Selector
+	Workers      int
+	PageSize     int64
+	ResyncPeriod time.Duration
+	NoPublish    bool
+}
+
+// Controller keeps every Node as the planner says. It keeps its caches current whether it leads or not.
+type Controller struct {
+	options Options
+	client  *kube.Client
+	clock   clock.Clock
+	caches  *caches
+	// queue holds nodes by the value of their node-name label, which is all that a report need say of its node.
+	queue     workqueue.TypedRateLimitingInterface[string]
+	confirmer *confirmer
+	states    *nodeStates
+	metrics   *metrics
+	events    *events
+
+	// term is nil on a standby.
+	term atomic.Pointer[func() bool]
+	// refused is the last write's error, if it failed for lack of a right.
+	refused atomic.Pointer[error]
+}
+
+// New returns a controller that stands by.
+func New(client *kube.Client, options Options, registry prometheus.Registerer, clock clock.Clock) *Controller {
+	c := &Controller{options: options, client: client, clock: clock, states: newNodeStates(clock)}
+	c.queue = workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, lastRetry))
+	c.caches = newCaches(client, options, c)
+	c.confirmer = newConfirmer(client, c.caches, options.Settings.Namespace, clock)
+	c.metrics = newMetrics(registry, c)
+	c.events = newEvents(client, c.metrics.eventsDropped)
+	return c
+}
+
+// Sync starts the caches, and waits until all are complete. It returns false if ctx ends first.
+func (c *Controller) Sync(ctx context.Context) bool {
+	for _, mirror := range c.caches.all {
+		go mirror.Run(ctx)
+	}
+	for _, mirror := range c.caches.all {
+		select {
+		case <-mirror.Synced():
+		case <-ctx.Done():
+			return false
+		}
+	}
+	klog.InfoS("Caches are complete", "nodes", len(c.caches.nodes.List()), "reports", len(c.caches.reports.List()))
+	return true
+}
+
+// Ready returns nil if the controller could do its work now, and otherwise why not.
+func (c *Controller) Ready() error {
+	if refused := c.refused.Load(); refused != nil {
+		return errors.Join(c.caches.current(), *refused)
+	}
+	return c.caches.current()
+}
+
+// Lead lets the controller write for as long as valid says so. The caches must be complete.
+func (c *Controller) Lead(valid func() bool) {
+	klog.InfoS("Leading")
+	c.term.Store(&valid)
+	c.everyNodeChanged()
+}
+
+// StandBy stops the controller from writing.
+func (c *Controller) StandBy() {
+	c.term.Store(nil)
+	c.refused.Store(nil)
+	c.states.clear()
+	klog.InfoS("Standing by")
+}
+
+// Run works through the queue until ctx ends, and returns after the last write.
+func (c *Controller) Run(ctx context.Context) {
+	defer c.events.start()()
+	var workers sync.WaitGroup
+	for range c.options.Workers {
+		workers.Go(func() {
+			for c.processNext(ctx) {
+			}
+		})
+	}
+	if period := c.options.ResyncPeriod; period > 0 {
+		workers.Go(func() { wait.Until(c.everyNodeChanged, period, ctx.Done()) })
+	}
+	<-ctx.Done()
+	c.queue.ShutDown()
+	workers.Wait()
+}
+
+func (c *Controller) processNext(ctx context.Context) bool {
+	key, shutDown := c.queue.Get()
+	if shutDown || ctx.Err() != nil {
+		return false
+	}
+	defer c.queue.Done(key)
+	if c.term.Load() == nil {
+		return true
+	}
+	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
+	defer cancel()
+	if err := c.reconcile(ctx, key); err != nil {
+		c.failed(key, err)
+		c.queue.AddRateLimited(key)
+		return true
+	}
+	c.queue.Forget(key)
+	return true
+}
+
+func (c *Controller) nodeChanged(key string) {
+	if c.term.Load() != nil {
+		c.queue.Add(key)
+	}
+}
+
+func (c *Controller) reportChanged(key string) {
+	if c.term.Load() != nil && c.caches.node(key) != nil {
+		c.states.reportArrived(key)
+		c.queue.Add(key)
+	}
+}
+
+func (c *Controller) everyNodeChanged() {
+	for _, node := range c.caches.nodes.List() {
+		c.nodeChanged(nodeKey(node))
+	}
+}

@@ -1,0 +1,210 @@
+// Package publish keeps a worker's NodeFeature equal to its latest report.
+package publish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/klog/v2"
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/holdfast-k8s/holdfast/api"
+	"github.com/holdfast-k8s/holdfast/internal/kube"
+)
+
+const (
+	maxBackoff = 10 * time.Second
+	// Undoing someone else's change is paced, for when that is a second worker on the node doing the same.
+	undoEvery = 2 * time.Second
+	undoBurst = 10
+)
+
+var errNoReport = errors.New("no report has been published yet")
+
+// Publisher writes one NodeFeature, and watches it to put it right.
+type Publisher struct {
+	id     Identity
+	client *api.NodeFeatureClient
+	owners owners
+	mirror *kube.Mirror[*nfd.NodeFeature, nfd.NodeFeature]
+
+	writes, failures prometheus.Counter
+
+	report atomic.Pointer[Report]
+	wake   chan struct{}
+	// state is the outcome of the last attempt.
+	state atomic.Pointer[error]
+
+	// resolved are the owners as last looked up, if haveOwners.
+	resolved   []metav1.OwnerReference
+	haveOwners bool
+	published  *Report
+	undos      *rate.Limiter
+}
+
+// New returns a publisher. Run starts it.
+func New(client *kube.Client, id Identity, policy api.Ownership, registry prometheus.Registerer) *Publisher {
+	p := &Publisher{
+		id: id, client: client.NodeFeatures(id.Namespace), owners: owners{client.Metadata, policy, id},
+		wake: make(chan struct{}, 1), undos: rate.NewLimiter(rate.Every(undoEvery), undoBurst),
+		writes: promauto.With(registry).NewCounter(prometheus.CounterOpts{
+			Name: "holdfast_worker_report_writes_total", Help: "Times that the NodeFeature was written.",
+		}),
+		failures: promauto.With(registry).NewCounter(prometheus.CounterOpts{
+			Name: "holdfast_worker_report_write_failures_total", Help: "Attempts to write the NodeFeature that failed.",
+		}),
+	}
+	p.state.Store(&errNoReport)
+	p.mirror = kube.NewMirror(p.client, kube.MirrorOptions[*nfd.NodeFeature, nfd.NodeFeature]{
+		Resource: api.NodeFeatures, FieldSelector: fields.OneTermEqualSelector("metadata.name", id.Node).String(), MaxBackoff: maxBackoff,
+		Convert: func(object *nfd.NodeFeature) *nfd.NodeFeature {
+			object.ManagedFields = nil
+			return object
+		},
+		Changed: func(_, _ *nfd.NodeFeature) { p.poke() },
+		Listed:  p.poke,
+	})
+	return p
+}
+
+// Start begins to watch, and returns the report that an earlier worker published in this boot, or nil.
+// It waits for the API server, because publishing without that report would lose its last good values.
+func (p *Publisher) Start(ctx context.Context) (*Report, error) {
+	go p.mirror.Run(ctx)
+	select {
+	case <-p.mirror.Synced():
+		return p.earlier(p.mirror.Get(p.id.Namespace, p.id.Node)), nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (p *Publisher) earlier(object *nfd.NodeFeature) *Report {
+	if !p.id.sameBoot(object) {
+		return nil
+	}
+	provenance, err := api.DecodeProvenance(object.Annotations[api.ProvenanceAnnotation], &object.Spec)
+	if err != nil {
+		return nil
+	}
+	return &Report{*object.Spec.DeepCopy(), provenance}
+}
+
+// Publish hands over the latest report. Run writes it if it differs.
+func (p *Publisher) Publish(report Report) {
+	if old := p.report.Load(); old == nil || !reflect.DeepEqual(*old, report) {
+		p.report.Store(&report)
+		p.poke()
+	}
+}
+
+// Ready returns nil while the object is known to hold the latest report, and otherwise why not.
+func (p *Publisher) Ready() error { return errors.Join(p.mirror.Current(), *p.state.Load()) }
+
+func (p *Publisher) poke() {
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Run keeps the object right until ctx ends. No error stops it.
+func (p *Publisher) Run(ctx context.Context) {
+	backoff := kube.Backoff(maxBackoff)
+	var retry <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-p.wake:
+		case <-retry:
+		}
+		report := p.report.Load()
+		if report == nil {
+			continue
+		}
+		err := p.sync(ctx, p.mirror.Get(p.id.Namespace, p.id.Node), report)
+		if err == nil {
+			backoff, retry = kube.Backoff(maxBackoff), nil
+		} else {
+			retry = time.After(backoff.Step())
+		}
+		if ctx.Err() == nil && !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
+			p.note(err)
+		}
+	}
+}
+
+// note records an outcome, and logs a failure once for as long as it stays the same.
+func (p *Publisher) note(err error) {
+	last := *p.state.Swap(&err)
+	if err == nil {
+		return
+	}
+	p.failures.Inc()
+	if last == nil || last.Error() != err.Error() {
+		klog.ErrorS(err, "Cannot publish the report, and will keep trying")
+	}
+}
+
+// Once publishes one report without a watch. Detect is given the earlier report of this boot, or nil.
+func (p *Publisher) Once(ctx context.Context, detect func(earlier *Report) Report) error {
+	readCtx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
+	defer cancel()
+	existing, err := p.client.Get(readCtx, p.id.Node, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		existing = nil
+	} else if err != nil {
+		return fmt.Errorf("reading the NodeFeature: %w", err)
+	}
+	report := detect(p.earlier(existing))
+	return p.sync(ctx, existing, &report)
+}
+
+// sync writes the object if it differs from existing, which is nil if there is none.
+func (p *Publisher) sync(ctx context.Context, existing *nfd.NodeFeature, report *Report) error {
+	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
+	defer cancel()
+	// Kubernetes deletes the object, or strips a reference, when an owner dies. Look before putting either back.
+	if !p.haveOwners || existing == nil || !equality.Semantic.DeepEqual(existing.OwnerReferences, p.resolved) {
+		resolved, err := p.owners.resolve(ctx)
+		if p.resolved, p.haveOwners = resolved, err == nil; err != nil {
+			return err
+		}
+	}
+	object := p.id.object(existing, report, p.resolved)
+	if existing != nil && sameContent(existing, object) {
+		p.published = report
+		return nil
+	}
+	if report == p.published {
+		if err := p.undos.Wait(ctx); err != nil {
+			return err
+		}
+	}
+	var err error
+	if existing == nil {
+		object, err = p.client.Create(ctx, object, metav1.CreateOptions{})
+	} else {
+		object, err = p.client.Update(ctx, object, metav1.UpdateOptions{})
+	}
+	if err != nil {
+		return fmt.Errorf("writing the NodeFeature: %w", err)
+	}
+	klog.InfoS("Published the report", "object", klog.KObj(object), "labels", len(report.Spec.Labels), "created", existing == nil)
+	p.published = report
+	p.writes.Inc()
+	p.mirror.Observe(object)
+	return nil
+}
