@@ -2,6 +2,7 @@ package gc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -56,7 +57,7 @@ func (c *Cleanup) Run(ctx context.Context, progress func(done int)) (Outcome, er
 		inParallel(ctx, c.Leases, deleteObject),
 	)
 	if !kube.Sleep(ctx, settleTime) {
-		outcome.Failures = nil // Most are requests that were cut short.
+		outcome.Failures = slices.DeleteFunc(outcome.Failures, func(f Failure) bool { return errors.Is(f.Err, ctx.Err()) })
 		return outcome, fmt.Errorf("interrupted; run it again to finish: %w", ctx.Err())
 	}
 	var err error

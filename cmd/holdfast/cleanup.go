@@ -1,0 +1,123 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/holdfast-k8s/holdfast/gc"
+	"github.com/holdfast-k8s/holdfast/internal/kube"
+)
+
+type cleanupFlags struct {
+	scope       gc.Scope
+	kubeconfig  string
+	dryRun, yes bool
+}
+
+func newCleanupCommand() *cobra.Command {
+	var f cleanupFlags
+	cmd := &cobra.Command{
+		Use:   "cleanup",
+		Short: "Remove everything that Holdfast put on Nodes, and its own objects",
+		Long: `Remove the labels, annotations, taints and extended resources that Holdfast put on Nodes,
+the workers' NodeFeatures, and the master's Lease. Nothing of anyone else's is touched.
+
+Stop the master and the workers first, or they put it all back. It is safe to run again.`,
+		Example: `  holdfast cleanup -dry-run        # show what would go
+  holdfast cleanup                 # show it, ask, and remove it
+  holdfast cleanup -node gpu-7 -yes`,
+		Args: cobra.MatchAll(cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return f.validate(cmd) }),
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.scope.Node, "node", "", "clean up only the node with this `name`")
+	flags.StringVar(&f.scope.Instance, "instance", "", "clean up after the master with this instance `name`")
+	flags.StringVar(&f.scope.Namespace, "namespace", "", "delete objects only in the namespace with this `name` (default: in all)")
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig `file` (default: as kubectl finds it)")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "show what would be removed, and change nothing")
+	flags.BoolVar(&f.yes, "yes", false, "do not ask first")
+	return cmd
+}
+
+func (f cleanupFlags) validate(cmd *cobra.Command) error {
+	// An unset shell variable must not widen the cleanup to the whole cluster.
+	for _, name := range []string{"node", "namespace"} {
+		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return fmt.Errorf("-%s is empty: give a name, or leave the flag out to clean up every %s", name, name)
+		}
+	}
+	return f.scope.Validate()
+}
+
+func (f cleanupFlags) run(cmd *cobra.Command) error {
+	ctx, out, errOut := cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+	config, _, err := kube.Connect(f.kubeconfig)
+	if err != nil {
+		return err
+	}
+	plan, err := gc.PlanCleanup(ctx, config, f.scope)
+	if err != nil {
+		return err
+	}
+	if _, err := io.WriteString(out, describeCleanup(plan, config.Host, f.dryRun)); err != nil {
+		return err
+	}
+	_, _ = io.WriteString(errOut, cleanupWarnings(plan))
+	if plan.Steps() == 0 {
+		return nil
+	}
+	if f.dryRun {
+		_, err := fmt.Fprintln(out, "Dry run: nothing was changed.")
+		return err
+	}
+	if !f.yes {
+		if !isTerminalStream(cmd.InOrStdin()) {
+			return errors.New("nothing was changed: there is no terminal to ask on, so pass -yes to go ahead")
+		}
+		if err := confirmCleanup(ctx, cmd.InOrStdin(), errOut); err != nil {
+			return err
+		}
+	}
+	progress := cleanupProgress{out: errOut, inPlace: isTerminalStream(errOut), total: plan.Steps()}
+	outcome, err := plan.Run(ctx, progress.show)
+	progress.end()
+	_, _ = io.WriteString(out, describeOutcome(outcome))
+	return errors.Join(err, outcomeError(outcome))
+}
+
+// confirmCleanup returns nil only for a clear yes.
+func confirmCleanup(ctx context.Context, in io.Reader, out io.Writer) error {
+	_, _ = fmt.Fprint(out, "Go ahead? [y/N] ")
+	answers := make(chan string, 1)
+	go func() {
+		defer close(answers)
+		if answer, err := bufio.NewReader(in).ReadString('\n'); err == nil {
+			answers <- strings.ToLower(strings.TrimSpace(answer))
+		}
+	}()
+	select {
+	case answer, answered := <-answers:
+		if answer == "y" || answer == "yes" {
+			return nil
+		}
+		if answered {
+			return errors.New("nothing was changed: the answer was not yes")
+		}
+	case <-ctx.Done():
+	}
+	_, _ = fmt.Fprintln(out)
+	return errors.New("nothing was changed: there was no answer (-yes skips the question)")
+}
+
+func isTerminalStream(stream any) bool {
+	file, isFile := stream.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
+}
