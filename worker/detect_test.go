@@ -1,0 +1,177 @@
+package worker
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/holdfast-k8s/holdfast/internal/config"
+	"github.com/holdfast-k8s/holdfast/worker/internal/hosttest"
+)
+
+const capturesDir = "../../shared/hosts"
+
+func unpackCapture(t testing.TB, name string) string {
+	t.Helper()
+	archive := filepath.Join(capturesDir, name+".tar.gz")
+	if _, err := os.Stat(archive); err != nil {
+		t.Skipf("needs the captures of real machines: %v", err)
+	}
+	root := t.TempDir()
+	if output, err := exec.Command("tar", "-xzf", archive, "-C", root).CombinedOutput(); err != nil {
+		t.Fatalf("unpacking %s: %v\n%s", archive, err, output)
+	}
+	return root
+}
+
+// flatFeatures has an entry for each feature, element and attribute of an instance.
+func flatFeatures(features nfd.Features) map[string]any {
+	flat := map[string]any{}
+	for name, set := range features.Flags {
+		flat[name] = set.Elements
+	}
+	for name, set := range features.Attributes {
+		flat[name+" attributes"] = true
+		for element, value := range set.Elements {
+			flat[name+" "+element] = value
+		}
+	}
+	for name, set := range features.Instances {
+		flat[name] = len(set.Elements)
+		for i, instance := range set.Elements {
+			for attribute, value := range instance.Attributes {
+				flat[name+" "+strconv.Itoa(i)+" "+attribute] = value
+			}
+		}
+	}
+	return flat
+}
+
+func TestCapturedHostsGiveWhatNFDGives(t *testing.T) {
+	if runtime.GOARCH != "amd64" {
+		t.Skip("NFD's answers were recorded on amd64")
+	}
+	sources := regexp.MustCompile(`^(` + nfd.FeatureLabelNs + `/)?(cpu|kernel|pci|system)[-.]`)
+	// Labels that NFD wrongly leaves out, and those of the running processor.
+	extra := regexp.MustCompile(`/(cpu-(cpuid|model|security|power|hardware_multithreading)|kernel-version\.|system-os_release\.VERSION_ID\.)`)
+	for _, name := range []string{
+		"arm64-board", "cloud-vm", "gpu-server", "hybrid-laptop", "nvdimm-server", "offline-cpus", "sriov-server",
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, err := Detect(t.Context(), DefaultConfig(), unpackCapture(t, name), "node")
+			if faults := hosttest.Faults(got); err != nil || len(faults)+len(got.Dropped) > 0 {
+				t.Fatalf("error %v, faults %v, dropped %v", err, faults, got.Dropped)
+			}
+			var want nfd.NodeFeatureSpec
+			text, _ := os.ReadFile(filepath.Join(capturesDir, name+".expected.json"))
+			if err := json.Unmarshal(text, &want); err != nil {
+				t.Fatal(err)
+			}
+			features := flatFeatures(got.Spec.Features)
+			for key, value := range flatFeatures(want.Features) {
+				if sources.MatchString(key) && !cmp.Equal(value, features[key]) {
+					t.Errorf("%s is %v, want %v", key, features[key], value)
+				}
+			}
+			maps.DeleteFunc(want.Labels, func(key, _ string) bool { return !sources.MatchString(key) })
+			maps.DeleteFunc(got.Spec.Labels, func(key, _ string) bool { return want.Labels[key] == "" && extra.MatchString(key) })
+			if diff := cmp.Diff(want.Labels, got.Spec.Labels); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestEveryDistributionGetsItsLabels(t *testing.T) {
+	files, _ := filepath.Glob(filepath.Join(unpackCapture(t, "os-release"), "*"))
+	if len(files) == 0 {
+		t.Fatal("the archive is empty")
+	}
+	cfg := DefaultConfig()
+	cfg.Core.FeatureSources = []string{"system"}
+	for _, file := range files {
+		text, _ := os.ReadFile(file)
+		got, err := Detect(t.Context(), cfg, hosttest.New(t, hosttest.Files{"etc/os-release": string(text)}), "")
+		labels := hosttest.Labels(got)
+		if err != nil || len(got.Dropped) > 0 || labels["system-os_release.ID"] == "" ||
+			strings.Contains(string(text), "\nVERSION_ID=") && labels["system-os_release.VERSION_ID.major"] == "" {
+			t.Errorf("%s: error %v, labels %v, dropped %v", filepath.Base(file), err, labels, got.Dropped)
+		}
+	}
+}
+
+func TestConfigReachesTheSources(t *testing.T) {
+	cfg := DefaultConfig()
+	warnings, err := config.Load(&cfg, config.Sources{Options: `
+core: {featureSources: [all, -cpu], labelSources: [kernel, pci], labelWhiteList: ^(pci|kernel-config), noPublishFeatures: [kernel.*]}
+sources:
+  cpu: {cpuid: {attributeWhitelist: [AVX], attributeBlacklist: []}}
+  kernel: {kconfigFile: /my/config, configOpts: [HZ]}
+  pci: {deviceClassWhitelist: [0200], deviceLabelFields: [device]}`})
+	if err != nil || len(warnings) > 0 {
+		t.Fatal(err, warnings)
+	}
+	got, err := Detect(t.Context(), cfg, hosttest.New(t, hosttest.Files{
+		"my/config": "CONFIG_HZ=250\n", "etc/os-release": "ID=x", "proc/sys/kernel/osrelease": "6.1",
+		"sys/bus/pci/devices/0000:00:01.0/modalias": "pci:v00008086d00001521sv00008086sd00000001bc02sc00i00\n",
+	}), "node")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(map[string]string{"kernel-config.HZ": "250", "pci-1521.present": "true"}, hosttest.Labels(got)); diff != "" {
+		t.Error(diff)
+	}
+	published := slices.Sorted(maps.Keys(got.Spec.Features.Attributes))
+	if diff := cmp.Diff([]string{"system.name", "system.osrelease"}, published); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestARootWithoutMountsIsUnknownNotEmpty(t *testing.T) {
+	got, err := Detect(t.Context(), DefaultConfig(), t.TempDir(), "node")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, feature := range []string{
+		"cpu.topology", "cpu.hybrid", "kernel.version", "kernel.config", "kernel.loadedmodule", "kernel.enabledmodule",
+		"kernel.selinux", "kernel.kvm", "pci.device", "system.osrelease", "system.dmiid", "system.cgroup",
+	} {
+		if cause := got.Provenance.Unknown[feature]; !strings.Contains(cause, "host mount is missing") {
+			t.Errorf("%s: cause is %q", feature, cause)
+		}
+	}
+}
+
+func BenchmarkPass(b *testing.B) {
+	for _, name := range []string{"gpu-server", "nvdimm-server"} {
+		root := unpackCapture(b, name)
+		b.Run(name+"/first", func(b *testing.B) {
+			for b.Loop() {
+				if _, err := Detect(b.Context(), DefaultConfig(), root, "node"); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+		b.Run(name+"/repeated", func(b *testing.B) {
+			detector, err := newDetector(DefaultConfig(), root, "node")
+			if err != nil {
+				b.Fatal(err)
+			}
+			detector.Pass(b.Context())
+			for b.Loop() {
+				detector.Pass(b.Context())
+			}
+		})
+	}
+}
