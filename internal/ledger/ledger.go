@@ -134,7 +134,9 @@ func (i Instance) Annotation(name string) string {
 }
 
 // Owns reports whether an annotation is in the instance's namespace.
-func (i Instance) Owns(annotation string) bool { return strings.HasPrefix(annotation, i.Annotation("")) }
+func (i Instance) Owns(annotation string) bool {
+	return strings.HasPrefix(annotation, i.Annotation(""))
+}
 
 // The names of Holdfast's own annotations on a Node, beside NFD's tracking annotations.
 const (

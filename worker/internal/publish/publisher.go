@@ -80,13 +80,13 @@ func New(client *kube.Client, id Identity, policy api.Ownership, registry promet
 
 // Start begins to watch, and returns the report that an earlier worker published in this boot, or nil.
 // It waits for the API server, because publishing without that report would lose its last good values.
-func (p *Publisher) Start(ctx context.Context) (*Report, error) {
+func (p *Publisher) Start(ctx context.Context) (earlier *Report, synced bool) {
 	go p.mirror.Run(ctx)
 	select {
 	case <-p.mirror.Synced():
-		return p.earlier(p.mirror.Get(p.id.Namespace, p.id.Node)), nil
+		return p.earlier(p.mirror.Get(p.id.Namespace, p.id.Node)), true
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return nil, false
 	}
 }
 
