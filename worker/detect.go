@@ -29,6 +29,9 @@ func newDetector(cfg Config, hostRoot, nodeName string) (*detect.Detector, error
 	if err != nil {
 		return nil, err
 	}
+	if cfg.Core.Sources != nil {
+		cfg.Core.LabelSources = cfg.Core.Sources
+	}
 	// Where two sources make the same label, the later one wins.
 	sources := []source.Source{
 		cpu.New(cfg.Sources.CPU, cpu.Running()),

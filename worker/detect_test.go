@@ -138,6 +138,15 @@ sources:
 	}
 }
 
+func TestDeprecatedSourcesReplaceLabelSources(t *testing.T) {
+	cfg := DefaultConfig()
+	cfg.Core.Sources = []string{"system"}
+	got, err := Detect(t.Context(), cfg, hosttest.New(t, hosttest.Files{"etc/os-release": "ID=x"}), "node")
+	if diff := cmp.Diff(map[string]string{"system-os_release.ID": "x"}, hosttest.Labels(got)); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
+
 func TestARootWithoutMountsIsUnknownNotEmpty(t *testing.T) {
 	got, err := Detect(t.Context(), DefaultConfig(), t.TempDir(), "node")
 	if err != nil {
