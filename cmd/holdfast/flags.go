@@ -37,6 +37,8 @@ func withTwoDashes(cmd *cobra.Command, args []string) []string {
 
 // spellFlag returns a flag as pflag takes it, and whether the next argument is its value.
 func spellFlag(cmd *cobra.Command, arg string) (spelled string, needsValue bool) {
+	cmd.InitDefaultHelpFlag()
+	cmd.InitDefaultVersionFlag()
 	bare := strings.TrimPrefix(arg[1:], "-")
 	name, _, hasValue := strings.Cut(bare, "=")
 	if long := cmd.Flag(name); long != nil {
@@ -44,8 +46,8 @@ func spellFlag(cmd *cobra.Command, arg string) (spelled string, needsValue bool)
 	}
 	// A short flag may have its value attached, as in -ojson, but -owner-ref is a mistyped long one.
 	if name != "" && arg[1] != '-' && !strings.Contains(name, "-") {
-		if short := cmd.Flags().ShorthandLookup(name[:1]); short != nil || name == "h" {
-			return arg, len(bare) == 1 && short != nil && short.NoOptDefVal == ""
+		if short := cmd.Flags().ShorthandLookup(name[:1]); short != nil && (len(name) == 1 || short.NoOptDefVal == "") {
+			return arg, len(bare) == 1 && short.NoOptDefVal == ""
 		}
 	}
 	return "--" + bare, false
