@@ -1,0 +1,2 @@
+// Package hotplugtest makes the kernel announce a real device, for tests.
+package hotplugtest
