@@ -38,18 +38,25 @@ type Provenance struct {
 	Unknown map[string]string
 	// Stale maps each input that is reported with its last good value to the cause.
 	Stale map[string]string
+	// Unlabelled has the inputs that are in doubt but give no labels anyway, because the config says so.
+	Unlabelled []string
+	// Fixed says, for each feature that cannot change within a boot, whether it was found.
+	// The master takes one that it has seen in this boot, and that is not found now, to be unknown.
+	Fixed map[string]bool
 }
 
 const provenanceVersion = 1
 
 // storedProvenance refers to labels and elements by their position in the sorted keys of the spec.
 type storedProvenance struct {
-	Version  int               `json:"v"`
-	Checksum string            `json:"sum"`
-	Labels   map[string]string `json:"labels,omitempty"`
-	Files    map[string]string `json:"files,omitzero"`
-	Unknown  map[string]string `json:"unknown,omitempty"`
-	Stale    map[string]string `json:"stale,omitempty"`
+	Version    int               `json:"v"`
+	Checksum   string            `json:"sum"`
+	Labels     map[string]string `json:"labels,omitempty"`
+	Files      map[string]string `json:"files,omitzero"`
+	Unknown    map[string]string `json:"unknown,omitempty"`
+	Stale      map[string]string `json:"stale,omitempty"`
+	Unlabelled []string          `json:"unlabelled,omitempty"`
+	Fixed      map[string]bool   `json:"fixed,omitempty"`
 }
 
 // Covers reports whether input is scope itself or lies below it.
@@ -63,7 +70,7 @@ func (p Provenance) Encode(spec *nfd.NodeFeatureSpec) string {
 	labels, elements, checksum := positionalLists(spec)
 	stored := storedProvenance{
 		Version: provenanceVersion, Checksum: checksum,
-		Labels: map[string]string{}, Unknown: p.Unknown, Stale: p.Stale,
+		Labels: map[string]string{}, Unknown: p.Unknown, Stale: p.Stale, Unlabelled: p.Unlabelled, Fixed: p.Fixed,
 	}
 	byInput := map[string][]int{}
 	for i, key := range labels {
@@ -92,13 +99,13 @@ func (p Provenance) Encode(spec *nfd.NodeFeatureSpec) string {
 }
 
 // DecodeProvenance reads the value of ProvenanceAnnotation. If the spec was edited after the annotation
-// was written, it returns an error along with Unknown and Stale, which do not depend on the spec.
+// was written, it returns an error along with all but Labels and Files, which depend on the spec.
 func DecodeProvenance(text string, spec *nfd.NodeFeatureSpec) (Provenance, error) {
 	var stored storedProvenance
 	if err := json.Unmarshal([]byte(text), &stored); err != nil {
 		return Provenance{}, fmt.Errorf("reading provenance: %w", err)
 	}
-	faults := Provenance{Unknown: stored.Unknown, Stale: stored.Stale}
+	faults := Provenance{Unknown: stored.Unknown, Stale: stored.Stale, Unlabelled: stored.Unlabelled, Fixed: stored.Fixed}
 	if stored.Version != provenanceVersion {
 		return faults, fmt.Errorf("provenance has format %d, and this release reads %d", stored.Version, provenanceVersion)
 	}

@@ -64,10 +64,17 @@ func (k Key) ValueOn(node *corev1.Node) (value string, found bool) {
 	return value, found
 }
 
-// Entry is the value that Holdfast last gave a key, and where it came from.
-type Entry struct {
+// Claim is the value that one input gives a key.
+type Claim struct {
 	Value  string
 	Origin Origin
+}
+
+// Entry is the value that Holdfast last gave a key, and where it came from.
+type Entry struct {
+	Claim
+	// Overridden has the claims of other inputs, which hold the key if this one ends while they are unknown.
+	Overridden []Claim
 	// Rank orders taints in their tracking annotation.
 	Rank int
 }

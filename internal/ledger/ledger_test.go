@@ -45,13 +45,13 @@ func sample() *ledger.Ledger {
 	rule := ledger.Rule("vendor", "gpu")
 	return &ledger.Ledger{
 		Entries: map[ledger.Key]ledger.Entry{
-			key(ledger.Label, ns+"cpu-model.id"):          {Value: "85", Origin: ledger.WorkerInput("cpu.model")},
-			key(ledger.Label, "example.com/gpu"):          {Value: "true", Origin: ledger.Object("ns", "gfd")},
-			key(ledger.Label, "bare"):                     {Value: "", Origin: ledger.Worker},
-			key(ledger.Annotation, ns+"note"):             {Value: "some text", Origin: rule},
-			key(ledger.Resource, "example.com/mem"):       {Value: "1Gi", Origin: rule},
-			key(ledger.Taint, "example.com/z:NoSchedule"): {Value: "v", Origin: rule, Rank: 5},
-			key(ledger.Taint, "example.com/a:NoExecute"):  {Origin: rule, Rank: 6},
+			key(ledger.Label, ns+"cpu-model.id"):          {Claim: ledger.Claim{Value: "85", Origin: ledger.WorkerInput("cpu.model")}},
+			key(ledger.Label, "example.com/gpu"):          {Claim: ledger.Claim{Value: "true", Origin: ledger.Object("ns", "gfd")}, Overridden: []ledger.Claim{{Value: "old", Origin: ledger.Worker}}},
+			key(ledger.Label, "bare"):                     {Claim: ledger.Claim{Value: "", Origin: ledger.Worker}},
+			key(ledger.Annotation, ns+"note"):             {Claim: ledger.Claim{Value: "some text", Origin: rule}},
+			key(ledger.Resource, "example.com/mem"):       {Claim: ledger.Claim{Value: "1Gi", Origin: rule}},
+			key(ledger.Taint, "example.com/z:NoSchedule"): {Claim: ledger.Claim{Value: "v", Origin: rule}, Rank: 5},
+			key(ledger.Taint, "example.com/a:NoExecute"):  {Claim: ledger.Claim{Origin: rule}, Rank: 6},
 		},
 		Inputs: map[ledger.Origin]ledger.Digest{ledger.Worker: "", ledger.Object("ns", "gfd"): ledger.DigestOf(slices.Values([]string{"vendor.gpu"}))},
 		Holds: []ledger.Hold{{
@@ -78,7 +78,7 @@ func TestStoredFormat(t *testing.T) {
 		"nfd.node.kubernetes.io/holds":               "NodeFeatureDeleted (object:ns/gfd): label example.com/gpu held since 2026-01-02T03:04:05Z, without limit",
 		record: `{"v":1,"sum":"7e37ef1f","machine":"m1","seen":{"reports":7},` +
 			`"from":{"":{"worker":"0;"},"object:ns/":{"gfd":"2;T1C"},"rule:vendor/":{"gpu":"3-6"},"worker:":{"cpu.model":"1"}},` +
-			`"values":{"0":"","1":"85","4":"1Gi"},"bare":"0",` +
+			`"values":{"0":"","1":"85","4":"1Gi"},"under":{"worker":{"2":"old"}},"bare":"0",` +
 			`"holds":[{"reason":"NodeFeatureDeleted","cause":"object:ns/gfd","since":"2026-01-02T03:04:05Z","keys":"2"}]}`,
 		ns + "note": "some text",
 	}
@@ -120,7 +120,7 @@ func randomLedger(random *rand.Rand) *ledger.Ledger {
 		if k.Kind == ledger.Taint {
 			k.Name += ":NoSchedule"
 		}
-		l.Entries[k] = ledger.Entry{Value: fmt.Sprint(random.IntN(2)), Origin: origins[random.IntN(len(origins))]}
+		l.Entries[k] = ledger.Entry{Claim: ledger.Claim{Value: fmt.Sprint(random.IntN(2)), Origin: origins[random.IntN(len(origins))]}}
 	}
 	return l
 }
@@ -163,11 +163,11 @@ func TestTheRecordIsCompact(t *testing.T) {
 	for i := range 70 {
 		feature := []string{"cpu.model", "kernel.version", "system.osrelease", "pci.device", "cpu.cpuid"}[min(i/4, 4)]
 		value := map[bool]string{true: "6.1.0", false: "true"}[i < 12]
-		l.Entries[key(ledger.Label, fmt.Sprint(ns, feature, i))] = ledger.Entry{Value: value, Origin: ledger.WorkerInput(feature)}
+		l.Entries[key(ledger.Label, fmt.Sprint(ns, feature, i))] = ledger.Entry{Claim: ledger.Claim{Value: value, Origin: ledger.WorkerInput(feature)}}
 	}
 	for i := range 30 {
 		rule, label := ledger.Rule(fmt.Sprint("vendor-device-rules-", i/10), fmt.Sprint("vendor.dev", i)), fmt.Sprint("example.com/dev", i)
-		l.Entries[key(ledger.Label, label)] = ledger.Entry{Value: "true", Origin: rule}
+		l.Entries[key(ledger.Label, label)] = ledger.Entry{Claim: ledger.Claim{Value: "true", Origin: rule}}
 		l.Inputs[rule] = ledger.DigestOf(maps.Keys(map[string]bool{label: true}))
 	}
 	size := len(written(own, foreignNode(), l).Annotations[record])

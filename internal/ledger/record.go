@@ -2,9 +2,6 @@ package ledger
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -30,6 +27,8 @@ type record struct {
 	// From maps each origin, split in two to share the first part, to "POSITIONS" or "POSITIONS;DIGEST".
 	From   map[string]map[string]string `json:"from,omitempty"`
 	Values map[int]string               `json:"values,omitempty"`
+	// Under has, for each origin, the values that were overridden.
+	Under map[Origin]map[int]string `json:"under,omitempty"`
 	// Bare has the keys without a namespace, which tracking annotations cannot tell from prefixed ones.
 	Bare  string         `json:"bare,omitempty"`
 	Holds []recordedHold `json:"holds,omitempty"`
@@ -54,7 +53,7 @@ func (l *Ledger) encodeRecord(node *corev1.Node, t tracking, keys []Key) string 
 	}
 	r := record{
 		Version: recordVersion, Checksum: checksum(node, t), Machine: l.Machine, Takeover: l.Takeover, Seen: l.Seen,
-		From: map[string]map[string]string{}, Values: map[int]string{},
+		From: map[string]map[string]string{}, Values: map[int]string{}, Under: map[Origin]map[int]string{},
 	}
 	heldBy := map[Key]int{}
 	for i, hold := range l.Holds {
@@ -67,6 +66,7 @@ func (l *Ledger) encodeRecord(node *corev1.Node, t tracking, keys []Key) string 
 	for position, key := range keys {
 		entry := l.Entries[key]
 		byOrigin[entry.Origin] = append(byOrigin[entry.Origin], position)
+		r.addOverridden(position, entry.Overridden)
 		hold, held := heldBy[key]
 		if held {
 			byHold[hold] = append(byHold[hold], position)
@@ -100,6 +100,15 @@ func recordsValue(kind Kind, value string, held bool) bool {
 	return kind != Taint && value != usualValue
 }
 
+func (r *record) addOverridden(position int, claims []Claim) {
+	for _, claim := range claims {
+		if r.Under[claim.Origin] == nil {
+			r.Under[claim.Origin] = map[int]string{}
+		}
+		r.Under[claim.Origin][position] = claim.Value
+	}
+}
+
 func (r *record) addOrigin(origin Origin, text string) {
 	cut := strings.Index(string(origin), "/")
 	if cut < 0 {
@@ -110,102 +119,4 @@ func (r *record) addOrigin(origin Origin, text string) {
 		r.From[group] = map[string]string{}
 	}
 	r.From[group][name] += text
-}
-
-// Read returns what the instance has on a node. Without a sound record, every tracked key that the node has
-// is Unexplained and has the node's value.
-func (i Instance) Read(node *corev1.Node) *Ledger {
-	t := i.tracking(node)
-	items := t.items()
-	l := &Ledger{}
-	if text := node.Annotations[i.Annotation(RecordAnnotation)]; text != "" {
-		l.Damage = l.decodeRecord(text, node, t, slices.Clone(items))
-		l.Recorded = l.Damage == nil
-	}
-	if !l.Recorded {
-		l.Entries, l.Inputs, l.Holds = make(map[Key]Entry, len(items)), nil, nil
-		for rank, item := range items {
-			if value, found := item.key.ValueOn(node); found {
-				l.Entries[item.key] = Entry{value, Unexplained, rank}
-			}
-		}
-	}
-	l.Release = strings.FieldsFunc(node.Annotations[i.Annotation(ReleaseAnnotation)], func(r rune) bool { return r == ',' || r == ' ' })
-	return l
-}
-
-func (l *Ledger) decodeRecord(text string, node *corev1.Node, t tracking, items []tracked) error {
-	var r record
-	err := json.Unmarshal([]byte(text), &r)
-	if r.Version > recordVersion {
-		return fmt.Errorf("it has format %d, and this release reads %d", r.Version, recordVersion)
-	}
-	if err != nil || r.Version != recordVersion {
-		return errors.New("it is not a record")
-	}
-	l.Machine, l.Takeover = r.Machine, r.Takeover
-	if r.Checksum != checksum(node, t) {
-		return errors.New("it was written for other tracking annotations or another Node object")
-	}
-	l.Seen = r.Seen
-	positions := make([]int, len(items))
-	for position := range items {
-		positions[position] = position
-	}
-	var faults []error
-	pick := func(text string) []int {
-		picked, err := ranges.Pick(text, positions)
-		faults = append(faults, err)
-		return picked
-	}
-	for _, position := range pick(r.Bare) {
-		items[position].key.Name = strings.TrimPrefix(items[position].key.Name, DefaultPrefix)
-	}
-	origins := l.decodeOrigins(r, len(items), pick)
-	l.Entries = make(map[Key]Entry, len(items))
-	for position, item := range items {
-		if value, known := r.value(position, item, node); known {
-			l.Entries[item.key] = Entry{value, origins[position], position}
-		}
-	}
-	for _, recorded := range r.Holds {
-		hold := Hold{Reason: recorded.Reason, Cause: recorded.Cause, Since: recorded.Since}
-		for _, position := range pick(recorded.Keys) {
-			hold.Keys = append(hold.Keys, items[position].key)
-		}
-		l.Holds = append(l.Holds, hold)
-	}
-	return errors.Join(faults...)
-}
-
-func (l *Ledger) decodeOrigins(r record, count int, pick func(string) []int) []Origin {
-	origins := slices.Repeat([]Origin{Unexplained}, count)
-	l.Inputs = map[Origin]Digest{}
-	for group, names := range r.From {
-		for name, text := range names {
-			origin := Origin(group + name)
-			positions, digest, isInput := strings.Cut(text, ";")
-			if isInput {
-				l.Inputs[origin] = Digest(digest)
-			}
-			for _, position := range pick(positions) {
-				origins[position] = origin
-			}
-		}
-	}
-	return origins
-}
-
-func (r *record) value(position int, item tracked, node *corev1.Node) (string, bool) {
-	if value, recorded := r.Values[position]; recorded {
-		return value, true
-	}
-	switch item.key.Kind {
-	case Taint:
-		return item.value, true
-	case Annotation:
-		return item.key.ValueOn(node)
-	default:
-		return usualValue, true
-	}
 }

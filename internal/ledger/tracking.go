@@ -23,9 +23,9 @@ type tracked struct {
 	value string
 }
 
-func (i Instance) tracking(node *corev1.Node) (t tracking) {
+func (i Instance) tracking(annotations map[string]string) (t tracking) {
 	for kind, name := range trackingNames {
-		t[kind] = node.Annotations[i.Annotation(name)]
+		t[kind] = annotations[i.Annotation(name)]
 	}
 	return t
 }

@@ -18,12 +18,13 @@ const (
 	FileVanished  ledger.Reason = "FeatureFileVanished"
 	ObjectDeleted ledger.Reason = "NodeFeatureDeleted"
 	Unexplained   ledger.Reason = "Unexplained"
+	OverLimit     ledger.Reason = "OverLimit"
 	Protected     ledger.Reason = "Protected"
 )
 
 // Reasons lists every reason for a hold.
 var Reasons = []ledger.Reason{
-	ReportMissing, OtherBoot, CRDMissing, InputUnknown, FileVanished, ObjectDeleted, Unexplained, Protected,
+	ReportMissing, OtherBoot, CRDMissing, InputUnknown, FileVanished, ObjectDeleted, Unexplained, OverLimit, Protected,
 }
 
 type holdID struct {
@@ -85,6 +86,7 @@ func (p *pass) doubtWorker() {
 	case p.worker != nil:
 		p.Next.Inputs[ledger.Worker] = ""
 		p.doubtWorkerInputs(p.worker.Provenance)
+		p.doubtFiles(p.worker.Provenance)
 	case p.deselected(p.Namespace):
 	case expected || p.inherited():
 		reason := ReportMissing
@@ -119,6 +121,18 @@ func (p *pass) doubtWorkerInputs(provenance api.Provenance) {
 	for input := range provenance.Unknown {
 		p.doubt(ledger.WorkerInput(input), InputUnknown, Forever, CRD{})
 	}
+	thisBoot := ledger.DigestOf(slices.Values([]string{p.worker.BootID}))
+	for feature, found := range provenance.Fixed {
+		origin := ledger.WorkerInput(feature)
+		if found {
+			p.Next.Inputs[origin] = thisBoot
+		} else if p.worker.BootID != "" && p.Have.Inputs[origin] == thisBoot {
+			p.doubt(origin, InputUnknown, Forever, CRD{})
+		}
+	}
+}
+
+func (p *pass) doubtFiles(provenance api.Provenance) {
 	for file, elements := range provenance.Files {
 		p.Next.Inputs[ledger.WorkerInput(file)] = ledger.DigestOf(slices.Values(elements))
 	}
@@ -139,15 +153,25 @@ func isFile(origin ledger.Origin) bool {
 }
 
 // doubtObjects finds the third parties' reports that the node had and has no more.
+// That of a worker in another namespace is one too, but is held as a worker's, though only as a whole.
 func (p *pass) doubtObjects() {
 	for _, report := range p.counted {
-		if report != p.worker {
-			p.Next.Inputs[p.originOf(report)] = ledger.DigestOf(report.featureNames)
+		if report == p.worker {
+			continue
 		}
+		if len(report.Provenance.Unknown) > 0 {
+			p.doubt(p.originOf(report), InputUnknown, Forever, CRD{})
+		}
+		p.Next.Inputs[p.originOf(report)] = ledger.DigestOf(report.names)
 	}
-	for origin := range p.Have.Inputs {
+	for origin, names := range p.Have.Inputs {
 		namespace, _ := origin.Parts()
-		if _, present := p.Next.Inputs[origin]; !present && origin.Kind() == ledger.FromObject && !p.deselected(namespace) {
+		_, present := p.Next.Inputs[origin]
+		switch {
+		case present || origin.Kind() != ledger.FromObject || p.deselected(namespace):
+		case names.Has(workerMark):
+			p.doubt(origin, ReportMissing, p.MissingReportGrace, p.ReportCRD)
+		default:
 			p.doubt(origin, ObjectDeleted, p.RemovalGrace, p.ReportCRD)
 		}
 	}

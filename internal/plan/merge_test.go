@@ -1,9 +1,11 @@
 package plan_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/holdfast-k8s/holdfast/internal/ledger"
+	"github.com/holdfast-k8s/holdfast/internal/plan"
 )
 
 func TestMergeOrder(t *testing.T) {
@@ -76,4 +78,24 @@ func TestTwoInstancesDoNotFight(t *testing.T) {
 	as("b", "shared=2", "shared=2")
 	as("a", "", "shared=2")
 	as("b", "", "")
+}
+
+func TestABadValueOverridesNothing(t *testing.T) {
+	w := newWorld(t)
+	w.put(worker, "gpu")
+	w.put("vendor", "gpu=not!valid driver")
+	w.expect("gpu driver")
+}
+
+func TestAnInputOverTheLimitKeepsWhatItHadAndBlocksNothing(t *testing.T) {
+	w := newWorld(t)
+	w.put(worker, "gpu")
+	w.put("vendor", "driver")
+	w.expect("gpu driver")
+	huge := w.put("vendor", "")
+	for i := range 2000 {
+		huge.Spec.Labels[fmt.Sprintf("%060d", i)] = "true"
+	}
+	w.put(worker, "nic")
+	w.expect("nic driver", plan.OverLimit)
 }

@@ -3,6 +3,8 @@
 package plan
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +15,8 @@ import (
 // Input is all that the plan of one node depends on.
 type Input struct {
 	Node *corev1.Node
+	// Earlier, if not nil, is the node's annotations after the last plan. It mends edited tracking annotations.
+	Earlier map[string]string
 	// Reports are the node's NodeFeatures, in any order.
 	Reports []*Report
 	Cluster
@@ -45,6 +49,8 @@ type Result struct {
 	Removed map[ledger.Key]Removal
 	// Repaired has the keys that someone else changed or removed.
 	Repaired []ledger.Key
+	// Released has the keys that the release annotation names.
+	Released []ledger.Key
 	Rejected []Rejection
 	// Ignored has the reports that do not count, each with the cause.
 	Ignored map[ledger.Origin]Disqualification
@@ -88,8 +94,9 @@ type pass struct {
 	counted []*Report
 	worker  *Report
 	doubts  map[ledger.Origin]*doubt
-	wants   map[ledger.Key]want
-	holds   map[holdID]*ledger.Hold
+	// wants has the claims on each key, the last of which wins.
+	wants map[ledger.Key][]claim
+	holds map[holdID]*ledger.Hold
 }
 
 // Plan returns what a node should have, given its inputs, what it has now, and the time.
@@ -97,13 +104,13 @@ func (s *Settings) Plan(in Input) Result {
 	p := &pass{
 		Settings: s, Input: in,
 		Result: Result{
-			Have:    s.Instance.Read(in.Node),
+			Have:    s.Instance.Read(s.Instance.WithTracking(in.Node, in.Earlier)),
 			Next:    &ledger.Ledger{Entries: map[ledger.Key]ledger.Entry{}, Inputs: map[ledger.Origin]ledger.Digest{}},
 			Removed: map[ledger.Key]Removal{},
 			Ignored: map[ledger.Origin]Disqualification{},
 		},
 		doubts: map[ledger.Origin]*doubt{},
-		wants:  map[ledger.Key]want{},
+		wants:  map[ledger.Key][]claim{},
 		holds:  map[holdID]*ledger.Hold{},
 	}
 	p.identifyMachine()
@@ -111,9 +118,10 @@ func (s *Settings) Plan(in Input) Result {
 	p.doubtWorker()
 	p.doubtObjects()
 	p.wantReportLabels()
-	p.checkWants()
+	p.limitWants()
 	p.retain()
 	p.finishHolds()
+	slices.SortFunc(p.Rejected, func(a, b Rejection) int { return cmp.Or(a.Key.Compare(b.Key), cmp.Compare(a.Origin, b.Origin)) })
 	p.Patches = s.Instance.Patches(in.Node, p.Have, p.Next)
 	return p.Result
 }

@@ -15,6 +15,8 @@ type Report struct {
 	// NodeLabel is the value of its node-name label.
 	NodeLabel string
 	Revision  uint64
+	// ByWorker is true if a worker of Holdfast or NFD wrote it, in whatever namespace.
+	ByWorker bool
 	// Written is the latest time at which the API server is known to have stored it.
 	Written  time.Time
 	BootID   string
@@ -33,6 +35,7 @@ func NewReport(object *nfd.NodeFeature) *Report {
 		Written:   object.CreationTimestamp.Time,
 		BootID:    object.Annotations[api.BootIDAnnotation],
 		Spec:      object.Spec,
+		ByWorker:  object.Annotations[nfd.WorkerVersionAnnotation] != "" && object.Name == api.NodeName(object),
 	}
 	for _, fields := range object.ManagedFields {
 		if fields.Time != nil && fields.Time.After(r.Written) {
@@ -47,9 +50,13 @@ func NewReport(object *nfd.NodeFeature) *Report {
 	return r
 }
 
-// featureNames yields the name of each feature in the report.
-func (r *Report) featureNames(yield func(string) bool) {
-	_ = yieldKeys(r.Spec.Features.Flags, yield) &&
+// workerMark, among the names of a report, says that a worker wrote it. No feature has this name.
+const workerMark = ""
+
+// names yields the name of each feature in the report, and workerMark if that applies.
+func (r *Report) names(yield func(string) bool) {
+	_ = (!r.ByWorker || yield(workerMark)) &&
+		yieldKeys(r.Spec.Features.Flags, yield) &&
 		yieldKeys(r.Spec.Features.Attributes, yield) &&
 		yieldKeys(r.Spec.Features.Instances, yield)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdfast-k8s/holdfast/api"
 	"github.com/holdfast-k8s/holdfast/internal/ledger"
 )
 
@@ -18,9 +19,9 @@ var (
 // retain decides, for each key that the node has or should have, whether it is set, held or removed.
 func (p *pass) retain() {
 	others := p.Instance.Others(p.Node)
-	for key, w := range p.wants {
-		if _, tracked := p.Have.Entries[key]; !tracked {
-			p.adopt(key, w, others)
+	for key, claims := range p.wants {
+		if _, tracked := p.Have.Entries[key]; !tracked && len(claims) > 0 {
+			p.adopt(key, entryOf(claims), others)
 		}
 	}
 	for key, had := range p.Have.Entries {
@@ -29,33 +30,38 @@ func (p *pass) retain() {
 	slices.SortFunc(p.Repaired, ledger.Key.Compare)
 }
 
+// entryOf returns the entry in which the last claim wins.
+func entryOf(claims []claim) ledger.Entry {
+	winner := claims[len(claims)-1]
+	entry := ledger.Entry{Claim: winner.Claim, Rank: winner.rank}
+	for _, c := range claims[:len(claims)-1] {
+		entry.Overridden = append(entry.Overridden, c.Claim)
+	}
+	return entry
+}
+
 // adopt starts to manage a key, unless it is someone else's.
-func (p *pass) adopt(key ledger.Key, w want, others map[ledger.Key]string) {
+func (p *pass) adopt(key ledger.Key, entry ledger.Entry, others map[ledger.Key]string) {
 	theirs, shared := others[key]
 	_, taken := key.ValueOn(p.Node)
 	switch {
-	case shared && theirs != w.Value:
-		p.reject(key, errOtherInstance)
+	case shared && theirs != entry.Value:
+		p.reject(key, entry.Origin, errOtherInstance)
 	case !shared && taken && p.ProtectForeignKeys:
-		p.reject(key, errForeign)
+		p.reject(key, entry.Origin, errForeign)
 	default:
-		p.Next.Entries[key] = w.Entry
+		p.Next.Entries[key] = entry
 	}
 }
 
 // settle decides on a key that is already managed.
 func (p *pass) settle(key ledger.Key, had ledger.Entry, others map[ledger.Key]string) {
-	w, wanted := p.wants[key]
-	next := w.Entry
-	d, removal := p.holdFor(key, had)
-	if d != nil {
-		next, wanted = had, true
-		next.Rank = math.MaxInt // Held taints are listed last.
-	}
-	if !wanted {
+	claims, removal := p.claimsOn(key, had)
+	if len(claims) == 0 {
 		p.Removed[key] = removal
 		return
 	}
+	next := entryOf(claims)
 	actual, found := key.ValueOn(p.Node)
 	if theirs, shared := others[key]; shared && found && actual == theirs && theirs != had.Value && theirs != next.Value {
 		return // Another instance has changed a key that both managed. Letting go avoids a fight.
@@ -63,74 +69,94 @@ func (p *pass) settle(key ledger.Key, had ledger.Entry, others map[ledger.Key]st
 	if next.Value == had.Value && (!found || actual != had.Value) {
 		p.Repaired = append(p.Repaired, key)
 	}
-	if d != nil {
+	if d := claims[len(claims)-1].doubt; d != nil {
 		hold := p.hold(d)
 		hold.Keys = append(hold.Keys, key)
 	}
 	p.Next.Entries[key] = next
 }
 
-// holdFor returns what holds a key at its value. If nothing does, it returns why the key may go.
-func (p *pass) holdFor(key ledger.Key, had ledger.Entry) (*doubt, Removal) {
-	if p.released(key) {
-		return nil, Released
-	}
-	var d *doubt
-	removal := NoLongerWanted
+// claimsOn returns the claims of the present inputs on a key, among those that inputs in doubt made before.
+// If there are none, it says why the key may go.
+func (p *pass) claimsOn(key ledger.Key, had ledger.Entry) ([]claim, Removal) {
+	claims, removal := p.wants[key], NoLongerWanted
 	switch {
+	case p.released(key):
+		p.Released = append(p.Released, key)
+		return claims, Released
 	case p.takenOver:
 		removal = MachineChanged
-	case p.permits(key, had.Origin) != nil:
-		removal = TurnedOff
 	default:
-		d = p.doubtAbout(key, had)
+		for _, old := range append(slices.Clip(had.Overridden), had.Claim) {
+			claims, removal = p.carry(key, old, claims)
+		}
 	}
-	if d != nil && !d.lapsed {
-		return d, ""
-	}
-	if d != nil {
-		removal = GraceExpired
-	}
-	if w, wanted := p.wants[key]; (!wanted || w.Value != had.Value) && p.protects(key) {
+	if (len(claims) == 0 || claims[len(claims)-1].Value != had.Value) && p.protects(key) {
 		id := holdID{Protected, had.Origin}
-		return &doubt{holdID: id, since: p.since(id)}, ""
+		claims = append(withoutOrigin(claims, had.Origin), held(had.Claim, &doubt{holdID: id, since: p.since(id)}))
 	}
-	return nil, removal
+	return claims, removal
 }
 
-// doubtAbout returns the doubt that keeps the present inputs from deciding on a key.
-func (p *pass) doubtAbout(key ledger.Key, had ledger.Entry) *doubt {
-	w, wanted := p.wants[key]
-	if had.Origin == ledger.Unexplained {
-		return p.doubtAboutUnexplained(had, w, wanted)
+// held lists a taint after those that rules ask for now.
+func held(old ledger.Claim, d *doubt) claim { return claim{old, math.MaxInt, d} }
+
+// carry adds an earlier claim in its place among claims if its input is in doubt, and otherwise says why it ends.
+func (p *pass) carry(key ledger.Key, old ledger.Claim, claims []claim) ([]claim, Removal) {
+	place, replaced := slices.BinarySearchFunc(claims, old.Origin, func(c claim, origin ledger.Origin) int {
+		return p.compareOrigins(c.Origin, origin)
+	})
+	if replaced {
+		return claims, NoLongerWanted
 	}
-	if wanted && p.compareOrigins(w.Origin, had.Origin) >= 0 {
-		return nil
+	if p.permits(key, old.Origin) != nil || p.unlabelled(old.Origin) {
+		return claims, TurnedOff
+	}
+	d := p.doubtAbout(old.Origin)
+	if old.Origin == ledger.Unexplained {
+		d, place = p.doubtAboutUnexplained(old, claims)
 	}
 	switch {
-	case had.Origin == ledger.Worker:
+	case d == nil:
+		return claims, NoLongerWanted
+	case d.lapsed:
+		return claims, GraceExpired
+	}
+	return slices.Insert(claims, place, held(old, d)), ""
+}
+
+func (p *pass) unlabelled(origin ledger.Origin) bool {
+	return p.worker != nil && origin.Kind() == ledger.FromWorker &&
+		slices.ContainsFunc(p.worker.Provenance.Unlabelled, func(scope string) bool { return api.Covers(scope, origin.Path()) })
+}
+
+// doubtAbout returns the doubt that keeps an origin from speaking for itself, or nil.
+func (p *pass) doubtAbout(origin ledger.Origin) *doubt {
+	switch {
+	case origin == ledger.Worker:
 		// The report did not say which input was behind the key, so it may be any.
 		return p.strongestDoubt(func(d *doubt) bool { return d.cause.Kind() == ledger.FromWorker })
-	case had.Origin.Kind() == ledger.FromWorker:
-		return p.coveringDoubt(had.Origin)
+	case origin.Kind() == ledger.FromWorker:
+		return p.coveringDoubt(origin)
 	}
-	return p.doubts[had.Origin]
+	return p.doubts[origin]
 }
 
-func (p *pass) doubtAboutUnexplained(had ledger.Entry, w want, wanted bool) *doubt {
-	if wanted && w.Value == had.Value {
-		return nil
+// doubtAboutUnexplained holds a key that any input in doubt may be behind, and returns its place among claims.
+func (p *pass) doubtAboutUnexplained(old ledger.Claim, claims []claim) (d *doubt, place int) {
+	open := func(d *doubt) bool { return !d.lapsed && d.cause != ledger.Unexplained }
+	if n := len(claims); n > 0 && claims[n-1].Value != old.Value {
+		if d := p.strongestDoubt(func(d *doubt) bool { return open(d) && p.compareOrigins(d.cause, claims[n-1].Origin) > 0 }); d != nil {
+			return d, n
+		}
 	}
-	d := p.strongestDoubt(func(d *doubt) bool {
-		return !d.lapsed && d.cause != ledger.Unexplained && (!wanted || p.compareOrigins(d.cause, w.Origin) > 0)
-	})
-	switch {
-	case d != nil || wanted:
-		return d
-	case p.doubts[ledger.Unexplained] != nil:
-		return p.doubts[ledger.Unexplained]
+	if d = p.strongestDoubt(open); d != nil || len(claims) > 0 {
+		return d, 0
 	}
-	return p.doubt(ledger.Unexplained, Unexplained, p.RemovalGrace, p.ReportCRD)
+	if d = p.doubts[ledger.Unexplained]; d == nil {
+		d = p.doubt(ledger.Unexplained, Unexplained, p.RemovalGrace, p.ReportCRD)
+	}
+	return d, 0
 }
 
 func (p *pass) protects(key ledger.Key) bool {

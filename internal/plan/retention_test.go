@@ -244,3 +244,57 @@ func TestAnotherMachineTakesOver(t *testing.T) {
 	w.put("vendor", "firmware")
 	w.expect("nic firmware")
 }
+
+func TestAnOverriddenInputInDoubtStillHoldsItsKey(t *testing.T) {
+	w := newWorld(t)
+	w.publish(inputs{"pci.device": "same other=1"})
+	w.put("vendor", "same other=2")
+	w.expect("same other=2")
+	w.delete(worker)
+	w.expect("same other=2")
+	w.put("vendor", "")
+	w.expect("same other=1", plan.ReportMissing)
+}
+
+func TestAnInheritedKeyIsNotTakenToBeAThirdPartysAlone(t *testing.T) {
+	w := newWorld(t)
+	w.inherit("gpu")
+	w.put("vendor", "gpu")
+	w.expect("gpu")
+	w.put("vendor", "")
+	w.expect("gpu", plan.ReportMissing)
+}
+
+func TestAWorkerInAnotherNamespaceIsHeldAsAWorker(t *testing.T) {
+	w := newWorld(t)
+	w.put("other/node", "gpu").ByWorker = true
+	w.expect("gpu")
+	r := w.put("other/node", "")
+	r.ByWorker, r.Provenance.Unknown = true, inputs{"pci.device": "timeout"}
+	w.expect("gpu", plan.InputUnknown)
+	w.delete("other/node")
+	w.settle()
+	w.pass(year)
+	w.expect("gpu", plan.ReportMissing)
+}
+
+func TestTheKernelConfigCannotGoWithinABoot(t *testing.T) {
+	w := newWorld(t)
+	w.publish(inputs{"kernel.config": "NO_HZ"}).Provenance.Fixed = map[string]bool{"kernel.config": true}
+	w.expect("NO_HZ")
+	w.delete(worker)
+	w.expect("NO_HZ", plan.ReportMissing)
+	w.publish(inputs{}).Provenance.Fixed = map[string]bool{"kernel.config": false}
+	w.expect("NO_HZ", plan.InputUnknown)
+	w.Node.Status.NodeInfo.BootID = "boot2"
+	w.publish(inputs{}).Provenance.Fixed = map[string]bool{"kernel.config": false}
+	w.expect("")
+}
+
+func TestTurningOffTheLabelsOfAnUnknownInputAppliesAtOnce(t *testing.T) {
+	w := newWorld(t)
+	w.publish(inputs{"pci.device": "gpu"})
+	w.expect("gpu")
+	w.publish(inputs{"pci.device": "?"}).Provenance.Unlabelled = []string{"pci.device"}
+	w.expect("")
+}

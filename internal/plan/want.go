@@ -3,24 +3,29 @@ package plan
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/holdfast-k8s/holdfast/api"
 	"github.com/holdfast-k8s/holdfast/internal/ledger"
 )
 
-// want is what the present inputs ask for under a key.
-type want struct {
-	ledger.Entry
+// maxNodeSize bounds the bytes of names and values that inputs may ask for on one node. The tracking annotations
+// and the record repeat them, held keys come on top, and a Node's annotations must fit in 256 KiB.
+const maxNodeSize = 96 << 10
+
+// claim is what one input asks for under a key.
+type claim struct {
+	ledger.Claim
+	rank int
+	// doubt is set if the input is in doubt, and the claim is the one that it made before.
+	doubt *doubt
 }
 
 func (p *pass) wantReportLabels() {
 	for _, report := range p.counted {
 		origin := p.originOf(report)
-		if report != p.worker && p.DenyNodeFeatureLabels {
-			continue
-		}
 		p.wantAll(ledger.Label, report.Spec.Labels, func(name string) ledger.Origin {
 			if report == p.worker {
 				return ledger.WorkerInput(report.Provenance.Labels[name])
@@ -40,65 +45,59 @@ func (p *pass) wantAll(kind ledger.Kind, values map[string]string, originOf func
 				continue
 			}
 		}
-		p.wants[key] = want{Entry: ledger.Entry{Value: value, Origin: originOf(name)}}
+		p.want(key, claim{Claim: ledger.Claim{Value: value, Origin: originOf(name)}})
 	}
 }
 
-// checkWants drops, each on its own, the wants that the config or the API server would refuse.
-func (p *pass) checkWants() {
-	for key, w := range p.wants {
-		err := p.permits(key, w.Origin)
-		if err == nil {
-			w.Value, err = canonical(key, w.Value)
-		}
-		if err != nil {
-			p.reject(key, err)
-			continue
-		}
-		p.wants[key] = w
+// want adds a claim, unless the config or the API server would refuse it. A bad claim overrides nothing.
+func (p *pass) want(key ledger.Key, c claim) {
+	err := p.permits(key, c.Origin)
+	if err == nil {
+		c.Value, err = canonical(key, c.Value)
 	}
+	if err != nil {
+		p.reject(key, c.Origin, err)
+		return
+	}
+	p.wants[key] = append(withoutOrigin(p.wants[key], c.Origin), c)
 }
 
-func (p *pass) reject(key ledger.Key, cause error) {
+func withoutOrigin(claims []claim, origin ledger.Origin) []claim {
+	return slices.DeleteFunc(claims, func(c claim) bool { return c.Origin == origin })
+}
+
+func (p *pass) reject(key ledger.Key, origin ledger.Origin, cause error) {
 	if !errors.Is(cause, errTurnedOff) {
-		i, _ := slices.BinarySearchFunc(p.Rejected, key, func(r Rejection, key ledger.Key) int { return r.Key.Compare(key) })
-		p.Rejected = slices.Insert(p.Rejected, i, Rejection{key, p.wants[key].Origin, cause})
+		p.Rejected = append(p.Rejected, Rejection{key, origin, cause})
 	}
-	delete(p.wants, key)
 }
 
-// precedence is an origin's place in the merge. Origins that are gone have one too.
-type precedence struct {
-	stage           int
-	name, namespace string
-	step            int
-	file            string
-}
-
-const (
-	ownNamespaceStage = iota
-	otherNamespaceStage
-	ruleStage
-)
-
-// compareOrigins is positive if a overrides b.
-func (p *pass) compareOrigins(a, b ledger.Origin) int {
-	x, y := p.precedenceOf(a), p.precedenceOf(b)
-	return cmp.Or(cmp.Compare(x.stage, y.stage), cmp.Compare(x.name, y.name), cmp.Compare(x.namespace, y.namespace),
-		cmp.Compare(x.step, y.step), cmp.Compare(x.file, y.file))
-}
-
-func (p *pass) precedenceOf(origin ledger.Origin) precedence {
-	scope, name := origin.Parts()
-	switch {
-	case origin.Kind() == ledger.FromRule:
-		return precedence{stage: ruleStage, name: scope}
-	case origin.Kind() == ledger.FromObject && scope == p.Namespace:
-		return precedence{stage: ownNamespaceStage, name: name}
-	case origin.Kind() == ledger.FromObject:
-		return precedence{stage: otherNamespaceStage, name: name, namespace: scope}
-	case scope == api.FeatureFiles:
-		return precedence{stage: ownNamespaceStage, name: p.Node.Name, step: 1, file: name}
+// limitWants sets the largest inputs aside until the rest fit on the node. They keep what they had before.
+func (p *pass) limitWants() {
+	sizes, firstKeys, total := map[ledger.Origin]int{}, map[ledger.Origin]ledger.Key{}, 0
+	for key, claims := range p.wants {
+		for _, c := range claims {
+			size := len(key.Name) + len(c.Value)
+			if first, seen := firstKeys[c.Origin]; !seen || key.Compare(first) < 0 {
+				firstKeys[c.Origin] = key
+			}
+			sizes[c.Origin] += size
+			total += size
+		}
 	}
-	return precedence{stage: ownNamespaceStage, name: p.Node.Name}
+	for total > maxNodeSize {
+		largest := slices.MaxFunc(slices.Sorted(maps.Keys(sizes)), func(a, b ledger.Origin) int { return cmp.Compare(sizes[a], sizes[b]) })
+		p.reject(firstKeys[largest], largest, fmt.Errorf("%w: this input asks for %d bytes of names and values, and a node's inputs together may have %d",
+			ErrOverLimit, sizes[largest], maxNodeSize))
+		for key, claims := range p.wants {
+			p.wants[key] = withoutOrigin(claims, largest)
+		}
+		id := holdID{OverLimit, largest}
+		p.doubts[largest] = &doubt{holdID: id, since: p.since(id)}
+		total -= sizes[largest]
+		delete(sizes, largest)
+	}
 }
+
+// ErrOverLimit rejects all the keys of an input at once.
+var ErrOverLimit = errors.New("over the limit")

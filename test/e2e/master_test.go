@@ -38,7 +38,7 @@ func TestTheMasterWritesOncePerChangedNodeAndReadsNone(t *testing.T) {
 
 	// A restart writes only the one node that changed meanwhile, and a change with no effect writes nothing.
 	report(e, "n0", "n0", labels{"own": "2"})
-	report(e, "n1", "n1", labels{"own": "1", "both": "overridden anyway"})
+	report(e, "n1", "n1", labels{"own": "1", "both": "worker"})
 	second := startMaster(e, rights)
 	waitForMetric(e, second, count, "nfd_master_node_update_requests_total")
 	e.RecordNode("n0").WaitFor("the change", has(labels{prefix + "own": "2"}))
@@ -74,6 +74,8 @@ func TestTheMasterHoldsAndRestoresLabels(t *testing.T) {
 	waitForEvent(e, string(uid), "Held")
 	waitForMetric(e, daemon, 2, "holdfast_master_held_keys", `reason="ReportMissing"`)
 	editByHand()
+	e.UpdateNode("a", func(n *corev1.Node) { delete(n.Annotations, trackedLabels) })
+	node.WaitFor("the tracking annotation is restored", cluster.HasAnnotation(trackedLabels))
 
 	report(e, "a", "a", labels{"gpu": "true"})
 	node.WaitFor("a real removal", all(cluster.LacksLabel(prefix+"model"), cluster.LacksAnnotation(holds)))

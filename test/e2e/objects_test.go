@@ -92,7 +92,7 @@ func waitUntilUnready(e *cluster.Env, daemon *cluster.Daemon, because string) {
 	e.Eventually("/readyz names "+because, func() error {
 		body, err := daemon.Get("/readyz")
 		if err == nil || !strings.Contains(body+err.Error(), because) {
-			return fmt.Errorf("it says %q: %w", body, err)
+			return errors.Join(fmt.Errorf("it says %q", body), err)
 		}
 		return nil
 	})

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -28,6 +29,9 @@ func (c *Controller) announceWrite(node *corev1.Node, result plan.Result, report
 		c.events.onNode(node, corev1.EventTypeNormal, "Restored", "Restored "+describeKeys(result.Repaired)+", which someone else changed")
 	}
 	c.announceRemovals(node, result.Removed)
+	if release := result.Have.Release; len(release) > 0 && len(result.Released) == 0 {
+		c.events.onNode(node, corev1.EventTypeWarning, "NothingReleased", fmt.Sprintf("The release annotation names no managed key: %q", release))
+	}
 	for _, hold := range result.Next.Holds {
 		known := slices.ContainsFunc(result.Have.Holds, func(old ledger.Hold) bool {
 			return old.Reason == hold.Reason && old.Cause == hold.Cause && len(old.Keys) > 0
@@ -62,6 +66,9 @@ func (c *Controller) announceState(node *corev1.Node, result plan.Result, news b
 	for _, rejection := range result.Rejected {
 		c.metrics.rejected[rejection.Key.Kind].Inc()
 		klog.InfoS("Left a key out", "node", node.Name, "key", rejection.Key.String(), "origin", rejection.Origin, "cause", rejection.Cause)
+		if errors.Is(rejection.Cause, plan.ErrOverLimit) {
+			c.events.onNode(node, corev1.EventTypeWarning, "OverLimit", fmt.Sprintf("%s is %v", rejection.Origin, rejection.Cause))
+		}
 	}
 	for origin, cause := range result.Ignored {
 		klog.InfoS("Ignoring a report", "node", node.Name, "report", origin, "cause", cause)

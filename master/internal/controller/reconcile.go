@@ -32,10 +32,10 @@ func (c *Controller) reconcile(ctx context.Context, key string) error {
 		return nil
 	}
 	c.metrics.requests.Inc()
-	reported := c.states.pendingReport(key)
+	state := c.states.get(key)
 	// Read before the inputs, so that they are at least this new.
 	revisions := c.caches.revisions()
-	result := c.plan(ctx, key, node)
+	result := c.plan(ctx, key, node, state.annotations)
 	if behind(revisions, result.Have.Seen, node) {
 		return fmt.Errorf("%w: another master has planned this node from newer inputs", errNotYet)
 	}
@@ -47,12 +47,13 @@ func (c *Controller) reconcile(ctx context.Context, key string) error {
 				return nil
 			}
 		}
-		if err := c.write(ctx, node, result.Patches); err != nil {
+		var err error
+		if node, err = c.write(ctx, node, result.Patches); err != nil {
 			return err
 		}
-		c.announceWrite(node, result.Result, reported)
+		c.announceWrite(node, result.Result, state.reported)
 	}
-	c.announceState(node, result.Result, c.states.settled(key, result.Result, reported))
+	c.announceState(node, result.Result, c.states.settled(key, node, result.Result, state.reported))
 	if !result.Deadline.IsZero() {
 		delay := result.Deadline.Sub(c.clock.Now())
 		if result.Frozen && delay <= 0 {
@@ -70,8 +71,8 @@ type outcome struct {
 }
 
 // plan lets a deadline pass only after a live read has shown that the caches are right about its input.
-func (c *Controller) plan(ctx context.Context, key string, node *corev1.Node) outcome {
-	in := plan.Input{Node: node, Reports: c.caches.reports.ByIndex(key), Cluster: c.cluster(), Now: c.clock.Now()}
+func (c *Controller) plan(ctx context.Context, key string, node *corev1.Node, earlier map[string]string) outcome {
+	in := plan.Input{Node: node, Earlier: earlier, Reports: c.caches.reports.ByIndex(key), Cluster: c.cluster(), Now: c.clock.Now()}
 	result := c.options.Settings.Plan(in)
 	if len(result.Expired) > 0 {
 		in.Frozen = !c.confirmer.confirm(ctx, in, result.Expired)
@@ -106,9 +107,9 @@ func behind(cached, seen ledger.Revisions, node *corev1.Node) bool {
 	return cached.Reports < seen.Reports && seen.Reports <= limit || cached.Rules < seen.Rules && seen.Rules <= limit
 }
 
-func (c *Controller) write(ctx context.Context, node *corev1.Node, patches []ledger.Patch) error {
+func (c *Controller) write(ctx context.Context, node *corev1.Node, patches []ledger.Patch) (*corev1.Node, error) {
 	if valid := c.term.Load(); valid == nil || !(*valid)() {
-		return fmt.Errorf("%w: the Lease has not been renewed in time", errNotYet)
+		return nil, fmt.Errorf("%w: the Lease has not been renewed in time", errNotYet)
 	}
 	written, err := ledger.Write(ctx, c.client.Core.Nodes(), node, patches)
 	if written != node {
@@ -120,7 +121,7 @@ func (c *Controller) write(ctx context.Context, node *corev1.Node, patches []led
 	case lacksRight(err):
 		c.refused.Store(&err)
 	}
-	return err
+	return written, err
 }
 
 // lacksRight tells the authorizer's refusal, which holds for every node, from an admission check's.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
 
 	"github.com/holdfast-k8s/holdfast/internal/ledger"
@@ -19,9 +20,11 @@ const (
 	rewriteBurst      = 10
 )
 
-// nodeState is what the leader remembers of a node, for metrics and to say things once. No plan depends on it.
+// nodeState is what the leader remembers of a node, for metrics and to say things once. No hold depends on it.
 type nodeState struct {
-	holds []heldKeys
+	// annotations are the node's when it was last as planned.
+	annotations map[string]string
+	holds       []heldKeys
 	// reported is when a change of a report arrived that has not been acted on yet.
 	reported time.Time
 	// complaints is a checksum of the rejections and ignored reports that were last announced.
@@ -84,9 +87,9 @@ func (s *nodeStates) reportArrived(key string) {
 	})
 }
 
-func (s *nodeStates) pendingReport(key string) (reported time.Time) {
-	s.with(key, func(state *nodeState) { reported = state.reported })
-	return reported
+func (s *nodeStates) get(key string) (copied nodeState) {
+	s.with(key, func(state *nodeState) { copied = *state })
+	return copied
 }
 
 // rewriteDelay returns zero if the node may be rewritten now.
@@ -109,7 +112,7 @@ func (s *nodeStates) failed(key string, err error) (news bool) {
 }
 
 // settled notes that a node is as planned, and reports whether the plan's complaints are news.
-func (s *nodeStates) settled(key string, result plan.Result, reported time.Time) (news bool) {
+func (s *nodeStates) settled(key string, node *corev1.Node, result plan.Result, reported time.Time) (news bool) {
 	var holds []heldKeys
 	for _, hold := range result.Next.Holds {
 		if len(hold.Keys) > 0 {
@@ -122,7 +125,7 @@ func (s *nodeStates) settled(key string, result plan.Result, reported time.Time)
 	}
 	s.with(key, func(state *nodeState) {
 		news = state.complaints != complaints
-		state.holds, state.complaints, state.failure = holds, complaints, ""
+		state.annotations, state.holds, state.complaints, state.failure = node.Annotations, holds, complaints, ""
 		if state.reported.Equal(reported) {
 			state.reported = time.Time{}
 		}
