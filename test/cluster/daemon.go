@@ -36,7 +36,7 @@ func (e *Env) Start(command Command) *Daemon {
 	e.Must(log.Close())
 
 	d := &Daemon{URL: loopbackURL("http", port), env: e, name: fmt.Sprint(command.Args), logFile: log.Name()}
-	command.Args = append(slices.Clone(command.Args), "-port", strconv.Itoa(port))
+	command.Args = append(slices.Clone(command.Args), "-bind-address", "127.0.0.1", "-port", strconv.Itoa(port))
 	d.process, err = startLogged(e.prepare(command), d.logFile)
 	e.Must(err)
 	e.t.Cleanup(func() {

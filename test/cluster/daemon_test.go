@@ -35,13 +35,13 @@ func playOwner() {
 }
 
 func playDaemon() {
-	port := flag.String("port", "", "")
+	address, port := flag.String("bind-address", "", ""), flag.String("port", "", "")
 	flag.Parse()
 	fmt.Fprintln(os.Stderr, os.Getenv("SAY"))
 	_, _ = io.Copy(os.Stdout, os.Stdin)
 	if *port != "" {
 		go func() {
-			log.Fatal(http.ListenAndServe("127.0.0.1:"+*port, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			log.Fatal(http.ListenAndServe(*address+":"+*port, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 				fmt.Fprint(w, "# TYPE writes counter\nwrites{kind=\"a b\"} 2\nwrites{kind=\"c\"} 3\nwrites_failed 7\n")
 			})))
 		}()

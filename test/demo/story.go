@@ -123,11 +123,11 @@ func (s *story) cleanUp() {
 	s.node.AssertKept(s.labelled, cluster.Values{Labels: s.labels})
 
 	result := e.Run(cluster.Command{Args: []string{"cleanup", "-yes"}})
-	for line := range strings.Lines(result.Stdout + result.Stderr) {
+	for line := range strings.Lines(result.Stdout) {
 		s.say("| %s", line)
 	}
 	if result.ExitCode != 0 {
-		e.Must(fmt.Errorf("cleanup exited with %d", result.ExitCode))
+		e.Must(fmt.Errorf("cleanup exited with %d: %s", result.ExitCode, result.Stderr))
 	}
 	ignored := cmpopts.IgnoreFields(corev1.Node{}, "ResourceVersion", "ManagedFields")
 	if diff := cmp.Diff(s.original, e.Node(nodeName), ignored, cmpopts.EquateEmpty()); diff != "" {
