@@ -8,9 +8,11 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/klog/v2"
 
 	"github.com/holdfast-k8s/holdfast/internal/daemon"
 	"github.com/holdfast-k8s/holdfast/worker/internal/detect"
+	"github.com/holdfast-k8s/holdfast/worker/internal/notice"
 	"github.com/holdfast-k8s/holdfast/worker/internal/publish"
 )
 
@@ -19,6 +21,8 @@ type passes struct {
 	detector *detect.Detector
 	registry *prometheus.Registry
 	duration prometheus.Observer
+	faults   *prometheus.GaugeVec
+	dropped  prometheus.Gauge
 	passed   atomic.Bool
 }
 
@@ -30,6 +34,13 @@ func newPasses(detector *detect.Detector, node string) *passes {
 			Name: "nfd_worker_feature_discovery_duration_seconds", Help: "Time that a pass over the host takes.",
 			ConstLabels: prometheus.Labels{"node": node}, Buckets: []float64{.01, .025, .05, .1, .25, .5, 1},
 		}),
+		faults: promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{
+			Name: "holdfast_worker_unreadable_inputs",
+			Help: "1 for each feature or file that cannot be read: stale if its last good value is in use, else unknown.",
+		}, []string{"input", "state"}),
+		dropped: promauto.With(registry).NewGauge(prometheus.GaugeOpts{
+			Name: "holdfast_worker_dropped_labels", Help: "Labels left out of the report because they are not valid.",
+		}),
 	}
 }
 
@@ -40,30 +51,68 @@ func (p *passes) seed(earlier *publish.Report) {
 	}
 }
 
-func (p *passes) once(ctx context.Context) publish.Report {
-	began := time.Now()
-	result := p.detector.Pass(ctx)
-	p.duration.Observe(time.Since(began).Seconds())
+func (p *passes) whole(ctx context.Context) detect.Result {
+	defer prometheus.NewTimer(p.duration).ObserveDuration()
+	return p.detector.Pass(ctx)
+}
+
+// report turns a result into metrics and into what is published.
+func (p *passes) report(result detect.Result) publish.Report {
+	p.faults.Reset()
+	for state, inputs := range map[string]map[string]string{"stale": result.Provenance.Stale, "unknown": result.Provenance.Unknown} {
+		for input := range inputs {
+			p.faults.WithLabelValues(input, state).Set(1)
+		}
+	}
+	p.dropped.Set(float64(len(result.Dropped)))
 	p.passed.Store(true)
 	return publish.Report{Spec: result.Spec, Provenance: result.Provenance}
 }
 
-// repeat makes a pass now and after each interval, or only now if that is zero, until ctx ends.
+// repeat makes a pass now, on each change that it can notice, and after each interval unless that is zero.
 func (p *passes) repeat(ctx context.Context, interval time.Duration, deliver func(publish.Report)) {
+	devices, files := p.listen(ctx)
 	tick := time.Tick(interval)
-	for {
-		report := p.once(ctx)
-		// A pass that was cut short has not read what it calls unknown.
-		if ctx.Err() != nil {
-			return
+	result := p.whole(ctx)
+	// A pass that was cut short has not read what it calls unknown.
+	for ctx.Err() == nil {
+		deliver(p.report(result))
+		var revisit <-chan time.Time
+		if !result.Revisit.IsZero() {
+			revisit = time.After(time.Until(result.Revisit))
 		}
-		deliver(report)
 		select {
 		case <-ctx.Done():
-			return
 		case <-tick:
+			result = p.whole(ctx)
+		case <-devices:
+			result = p.whole(ctx)
+		case <-files:
+			result = p.detector.PassFiles(ctx)
+		case <-revisit:
+			result = p.detector.PassFiles(ctx)
 		}
 	}
+}
+
+// listen returns signals for changes of devices and of feature files.
+func (p *passes) listen(ctx context.Context) (devices, files daemon.Signal) {
+	devices, files = daemon.NewSignal(), daemon.NewSignal()
+	if err := notice.WatchDevices(ctx, devices.Raise); err != nil {
+		klog.InfoS("Devices that are plugged in or out will show at the next periodic pass", "cause", err)
+	}
+	dir, on := p.detector.FeatureFolder()
+	if !on {
+		return devices, files
+	}
+	writing := func(string) bool { return false }
+	if folder, err := notice.WatchFolder(ctx, dir, files.Raise); err != nil {
+		klog.ErrorS(err, "Changes of feature files will show at the next periodic pass")
+	} else {
+		writing = folder.Writing
+	}
+	p.detector.WaitForWriters(writing)
+	return devices, files
 }
 
 func (p *passes) ready() error {

@@ -70,12 +70,12 @@ func RunOnce(ctx context.Context, cfg Config, env Environment) error {
 		return err
 	}
 	if w.publisher == nil {
-		w.passes.once(ctx)
+		w.passes.whole(ctx)
 		return nil
 	}
 	return w.publisher.Once(ctx, func(earlier *publish.Report) publish.Report {
 		w.passes.seed(earlier)
-		return w.passes.once(ctx)
+		return w.passes.report(w.passes.whole(ctx))
 	})
 }
 

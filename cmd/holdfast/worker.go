@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/klog/v2"
 
 	"github.com/holdfast-k8s/holdfast/internal/kube"
 	"github.com/holdfast-k8s/holdfast/master"
@@ -36,6 +37,9 @@ NODE_NAME names the node. POD_NAME and POD_UID name the worker's pod, for the ow
 			}
 			if cmd.Flags().Changed("label-sources") {
 				cfg.Core.Sources = nil
+			}
+			if cfg.Core.Sources != nil {
+				klog.Warning("core.sources is deprecated: use core.labelSources")
 			}
 			given := replayFlags(cmd.Flags(), func(flags *pflag.FlagSet) { bindWorkerFlags(flags, &cfg.Core) })
 			if err := errors.Join(given, common.configureLogging(cfg.Core.Klog)); err != nil {

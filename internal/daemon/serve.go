@@ -1,4 +1,4 @@
-// Package daemon serves what every long-running Holdfast program serves: probes and metrics.
+// Package daemon has what Holdfast's long-running programs share, above all probes and metrics.
 package daemon
 
 import (

@@ -63,7 +63,7 @@ func TestAWorkerWritesOnlyOnAChange(t *testing.T) {
 
 func TestAWorkerRestoresItsObjectWithoutAPass(t *testing.T) {
 	e := shared.Use(t)
-	e.Start(newHost(t, e).worker(nil, onNode("a"), "-options", "core: {sleepInterval: 0s}")).WaitReady()
+	e.Start(newHost(t, e).worker(nil, onNode("a"), noPeriodicPass...)).WaitReady()
 	e.DeleteNodeFeature("a")
 	waitForReport(e, "a", "it is back", reportsLabel(gpuLabel, true))
 	_, err := e.Dynamic.Resource(cluster.NodeFeatures).Namespace(e.Namespace).Patch(e.Ctx, "a", types.MergePatchType,

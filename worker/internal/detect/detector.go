@@ -19,7 +19,13 @@ import (
 
 const defaultTimeout = 5 * time.Second
 
-// Options select what a Detector reads and reports. All but Timeout are the config keys of the same names.
+// The sources that the detector has itself. Their labels win over those of all others, and local's over custom's.
+const (
+	customSource = "custom"
+	localSource  = "local"
+)
+
+// Options select what a Detector reads and reports. The first four are the config keys of the same names.
 type Options struct {
 	FeatureSources    []string
 	LabelSources      []string
@@ -27,6 +33,8 @@ type Options struct {
 	NoPublishFeatures []string
 	// Timeout limits the reading of a feature. Zero means five seconds.
 	Timeout time.Duration
+	// Now tells the time, for entries that expire. Nil means time.Now.
+	Now func() time.Time
 }
 
 // Result is what a pass found. The elements of its features are shared with later results: do not change them.
@@ -36,8 +44,10 @@ type Result struct {
 	Provenance api.Provenance
 	// Dropped maps each label that Kubernetes would refuse to the reason.
 	Dropped map[string]string
-	// Warnings describe settings that have no effect.
+	// Warnings describe settings and lines of feature files that have no effect.
 	Warnings []string
+	// Revisit, unless it is zero, is when the feature files give another result although nobody touches them.
+	Revisit time.Time
 }
 
 // Detector reads a host again and again, and remembers the last good value of each feature.
@@ -45,30 +55,41 @@ type Result struct {
 type Detector struct {
 	host     hostfs.FS
 	options  Options
-	sources  []source.Source
-	features []*feature
+	sources  []activeSource
+	labelled map[string]bool
+	// files is nil if the local source is off.
+	files    *featureFiles
 	warnings []string
 	previous *Result
+}
+
+// activeSource is a source with the features that are read of it.
+type activeSource struct {
+	source.Source
+	features []*feature
 }
 
 // New returns a Detector for those of the sources that the options select.
 func New(host hostfs.FS, sources []source.Source, options Options) *Detector {
 	options.Timeout = cmp.Or(options.Timeout, defaultTimeout)
+	if options.Now == nil {
+		options.Now = time.Now
+	}
 	read, readWarnings := selectSources("core.featureSources", options.FeatureSources, sources)
 	labelled, labelWarnings := selectSources("core.labelSources", options.LabelSources, sources)
-	d := &Detector{host: host, options: options, warnings: slices.Concat(readWarnings, labelWarnings)}
+	d := &Detector{host: host, options: options, labelled: labelled, warnings: slices.Concat(readWarnings, labelWarnings)}
 	for _, s := range sources {
-		if !read[s.Name] {
-			continue
-		}
-		d.sources = append(d.sources, s)
-		d.warnings = append(d.warnings, s.Warnings...)
-		for _, f := range s.Features {
-			if !labelled[s.Name] {
-				f.Labels = nil
+		active := activeSource{Source: s}
+		if read[s.Name] {
+			d.warnings = append(d.warnings, s.Warnings...)
+			for _, f := range s.Features {
+				active.features = append(active.features, &feature{Feature: f, key: s.Name + "." + f.Name})
 			}
-			d.features = append(d.features, &feature{Feature: f, source: s.Name, key: s.Name + "." + f.Name})
 		}
+		d.sources = append(d.sources, active)
+	}
+	if read[localSource] {
+		d.files = newFeatureFiles(host.Own(), options)
 	}
 	return d
 }
@@ -81,15 +102,28 @@ func (d *Detector) Seed(spec *nfd.NodeFeatureSpec, p api.Provenance) {
 		labelled[input] = true
 	}
 	values := map[string]source.Value{}
-	for _, f := range d.features {
+	for f := range d.features {
 		f.value = valueIn(features, f.key)
 		// A feature that was left out of the report still shows in its labels.
 		f.existed = f.value.Present() || labelled[f.key] || p.Unknown[f.key] == errVanished.Error()
 		values[f.key] = f.value
 	}
 	for _, s := range d.sources {
-		if s.Seed != nil {
+		if s.Seed != nil && s.features != nil {
 			s.Seed(values)
+		}
+	}
+	if d.files != nil {
+		d.files.seed(spec, p)
+	}
+}
+
+func (d *Detector) features(yield func(*feature) bool) {
+	for _, s := range d.sources {
+		for _, f := range s.features {
+			if !yield(f) {
+				return
+			}
 		}
 	}
 }
@@ -97,28 +131,56 @@ func (d *Detector) Seed(spec *nfd.NodeFeatureSpec, p api.Provenance) {
 // Pass reads every feature. One that cannot be read in time, or before ctx ends, is stale or unknown.
 func (d *Detector) Pass(ctx context.Context) Result {
 	var reads sync.WaitGroup
-	for _, f := range d.features {
+	for f := range d.features {
 		reads.Go(func() { f.refresh(ctx, d.host, d.options.Timeout) })
 	}
 	reads.Wait()
+	return d.PassFiles(ctx)
+}
 
+// PassFiles reads only the feature files, and takes the rest from the last Pass.
+func (d *Detector) PassFiles(ctx context.Context) Result {
 	result := newResult()
-	result.Warnings = d.warnings
-	for _, f := range d.features {
-		switch {
-		case f.fault != nil && f.value.Present():
-			result.Provenance.Stale[f.key] = validText(f.fault.Error())
-		case f.fault != nil:
-			result.Provenance.Unknown[f.key] = validText(f.fault.Error())
-		}
-		result.addLabels(f, d.options.LabelWhiteList)
-		if !matchesAny(d.options.NoPublishFeatures, f.key) {
-			result.addFeature(f.key, f.value)
-		}
+	result.Warnings = slices.Clone(d.warnings)
+	for _, s := range d.sources {
+		d.addSource(&result, s)
 	}
+	if d.files != nil {
+		d.files.refresh(ctx)
+		d.files.addFeatures(&result)
+	}
+	if d.labelled[customSource] {
+		d.addCustomLabels(&result)
+	}
+	if d.files != nil && d.labelled[localSource] {
+		d.files.addLabels(&result, d.options.LabelWhiteList)
+	} else if d.files != nil {
+		result.Provenance.Unlabelled = append(result.Provenance.Unlabelled, api.FeatureFiles)
+	}
+	result.removeFeatures(d.options.NoPublishFeatures)
 	if ctx.Err() == nil {
 		logChanges(klog.FromContext(ctx), d.previous, &result)
 		d.previous = &result
 	}
 	return result
+}
+
+func (d *Detector) addSource(result *Result, s activeSource) {
+	labelled, prefix := d.labelled[s.Name], labelPrefix(s.Source)
+	if labelled && s.Labels != nil {
+		result.addLabels(s.Name, prefix, s.Labels(), d.options.LabelWhiteList)
+	}
+	for _, f := range s.features {
+		result.addFault(f.key, f.fault, f.value.Present())
+		result.addFeature(f.key, f.value)
+		if f.FixedAtBoot {
+			result.Provenance.Fixed[f.key] = f.value.Present()
+		}
+		if !labelled && !f.value.Present() && (f.fault != nil || f.FixedAtBoot) {
+			result.Provenance.Unlabelled = append(result.Provenance.Unlabelled, f.key)
+		}
+		if labelled && f.Labels != nil && f.value.Present() {
+			result.addLabels(f.key, prefix, f.Labels(f.value), d.options.LabelWhiteList)
+		}
+	}
 }

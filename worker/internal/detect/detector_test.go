@@ -42,7 +42,7 @@ func scripted(name string, state func() string) source.Feature {
 func always(value string) func() string { return func() string { return value } }
 
 func detector(options detect.Options, features ...source.Feature) *detect.Detector {
-	options.FeatureSources, options.LabelSources = []string{"all"}, []string{"all"}
+	options.FeatureSources, options.LabelSources = []string{"s"}, []string{"s"}
 	return detect.New(hostfs.FS{}, []source.Source{{Name: "s", Features: features}}, options)
 }
 
@@ -133,7 +133,7 @@ func TestProblemsAreLoggedOnce(t *testing.T) {
 	if strings.Count(log.String(), "\n") != 2 || !strings.Contains(log.String(), "I/O error") {
 		t.Errorf("log:\n%s", &log)
 	}
-	if reason := got.Dropped[nfd.FeatureLabelNs+"/s-c.x"]; !strings.HasPrefix(reason, `invalid value "a b"`) || len(got.Spec.Labels) > 0 {
+	if reason := got.Dropped[nfd.FeatureLabelNs+"/s-c.x"]; !strings.HasPrefix(reason, `s.c: invalid value "a b"`) || len(got.Spec.Labels) > 0 {
 		t.Errorf("%+v", got)
 	}
 }
@@ -153,16 +153,20 @@ func TestSpecSurvivesJSON(t *testing.T) {
 }
 
 func TestSourceLists(t *testing.T) {
+	host, err := hostfs.New(hosttest.New(t, nil))
+	if err != nil {
+		t.Fatal(err)
+	}
 	features := []source.Feature{scripted("f", always("1"))}
 	sources := []source.Source{{Name: "cpu", Features: features}, {Name: "kernel", Features: features}}
 	for _, test := range []struct{ features, labels, want, warning string }{
-		{"all", "all", "cpu.f kernel.f cpu-f.x kernel-f.x", ""},
-		{"all -cpu", "all", "kernel.f kernel-f.x", ""},
-		{"-cpu all", "cpu", "cpu.f kernel.f cpu-f.x", ""},
+		{"all", "all", "cpu.f kernel.f local.feature local.label cpu-f.x kernel-f.x", ""},
+		{"all -cpu -local", "all", "kernel.f kernel-f.x", ""},
+		{"-cpu all -local", "cpu", "cpu.f kernel.f cpu-f.x", ""},
 		{"cpu kernal", "", "cpu.f", `core.featureSources: unknown source "kernal" is ignored; did you mean "kernel"?`},
 	} {
 		options := detect.Options{FeatureSources: strings.Fields(test.features), LabelSources: strings.Fields(test.labels)}
-		got := detect.New(hostfs.FS{}, sources, options).Pass(t.Context())
+		got := detect.New(host, sources, options).Pass(t.Context())
 		names := append(slices.Sorted(maps.Keys(got.Spec.Features.Attributes)), slices.Sorted(maps.Keys(hosttest.Labels(got)))...)
 		if strings.Join(names, " ") != test.want || strings.Join(got.Warnings, "") != test.warning {
 			t.Errorf("%+v: got %v, %v", test, names, got.Warnings)

@@ -12,8 +12,10 @@ import (
 func logChanges(log klog.Logger, before, now *Result) {
 	if before == nil {
 		before = &Result{}
-		for _, warning := range now.Warnings {
-			log.Info("Check the config", "warning", warning)
+	}
+	for _, warning := range now.Warnings {
+		if !slices.Contains(before.Warnings, warning) {
+			log.Info("Ignoring something that was written", "warning", warning)
 		}
 	}
 	for _, key := range changed(before.Provenance.Stale, now.Provenance.Stale) {

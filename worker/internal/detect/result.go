@@ -2,8 +2,10 @@ package detect
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
@@ -14,9 +16,11 @@ import (
 
 func newResult() Result {
 	return Result{
-		Spec:       nfd.NodeFeatureSpec{Features: *nfd.NewFeatures(), Labels: map[string]string{}},
-		Provenance: api.Provenance{Labels: map[string]string{}, Unknown: map[string]string{}, Stale: map[string]string{}},
-		Dropped:    map[string]string{},
+		Spec: nfd.NodeFeatureSpec{Features: *nfd.NewFeatures(), Labels: map[string]string{}},
+		Provenance: api.Provenance{
+			Labels: map[string]string{}, Unknown: map[string]string{}, Stale: map[string]string{}, Fixed: map[string]bool{},
+		},
+		Dropped: map[string]string{},
 	}
 }
 
@@ -29,6 +33,20 @@ func (r *Result) addFeature(key string, value source.Value) {
 	}
 	if value.Instances != nil {
 		r.Spec.Features.Instances[key] = nfd.InstanceFeatureSet{Elements: value.Instances}
+	}
+}
+
+func (r *Result) removeFeatures(patterns []string) {
+	features := r.Spec.Features
+	maps.DeleteFunc(features.Flags, func(key string, _ nfd.FlagFeatureSet) bool { return matchesAny(patterns, key) })
+	maps.DeleteFunc(features.Attributes, func(key string, _ nfd.AttributeFeatureSet) bool { return matchesAny(patterns, key) })
+	maps.DeleteFunc(features.Instances, func(key string, _ nfd.InstanceFeatureSet) bool { return matchesAny(patterns, key) })
+}
+
+// revisitBy brings Revisit forward to a time, unless that is zero.
+func (r *Result) revisitBy(at time.Time) {
+	if !at.IsZero() && (r.Revisit.IsZero() || at.Before(r.Revisit)) {
+		r.Revisit = at
 	}
 }
 
@@ -47,22 +65,38 @@ func valueIn(features *nfd.Features, key string) source.Value {
 	return validValue(value)
 }
 
-func (r *Result) addLabels(f *feature, whiteList *regexp.Regexp) {
-	if f.Labels == nil || !f.value.Present() {
-		return
+// labelPrefix returns what a source's label names get if they have no namespace.
+func labelPrefix(s source.Source) string {
+	if s.BareLabels {
+		return ""
 	}
-	for key, value := range f.Labels(f.value) {
+	return nfd.FeatureLabelNs + "/" + s.Name + "-"
+}
+
+// addLabels adds the labels of one input over those of earlier ones.
+func (r *Result) addLabels(input, prefix string, labels map[string]string, whiteList *regexp.Regexp) {
+	for key, value := range labels {
 		if !strings.Contains(key, "/") {
-			key = nfd.FeatureLabelNs + "/" + f.source + "-" + key
+			key = prefix + key
 		}
-		if _, name, _ := strings.Cut(key, "/"); whiteList != nil && !whiteList.MatchString(name) {
+		if whiteList != nil && !whiteList.MatchString(key[strings.Index(key, "/")+1:]) {
 			continue
 		}
 		if reason := whyInvalid(key, value); reason != "" {
-			r.Dropped[key] = reason
+			r.Dropped[key] = input + ": " + reason
 			continue
 		}
-		r.Spec.Labels[key], r.Provenance.Labels[key] = value, f.key
+		r.Spec.Labels[key], r.Provenance.Labels[key] = value, input
+	}
+}
+
+// addFault records that an input cannot be read, if fault is not nil.
+func (r *Result) addFault(input string, fault error, hasLastGoodValue bool) {
+	switch {
+	case fault != nil && hasLastGoodValue:
+		r.Provenance.Stale[input] = validText(fault.Error())
+	case fault != nil:
+		r.Provenance.Unknown[input] = validText(fault.Error())
 	}
 }
 

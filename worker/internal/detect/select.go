@@ -11,6 +11,7 @@ import (
 
 // selectSources applies "all", "name" and "-name" from left to right.
 func selectSources(setting string, words []string, sources []source.Source) (selected map[string]bool, warnings []string) {
+	sources = slices.Concat(sources, []source.Source{{Name: customSource}, {Name: localSource}})
 	valid := []string{"all"}
 	for _, s := range sources {
 		valid = append(valid, s.Name)
@@ -22,7 +23,7 @@ func selectSources(setting string, words []string, sources []source.Source) (sel
 			warnings = append(warnings, fmt.Sprintf("%s: unknown source %q is ignored%s", setting, name, config.Suggest(name, valid)))
 		}
 		for _, s := range sources {
-			if name == "all" || name == s.Name {
+			if name == "all" && !s.OnlyByName || name == s.Name {
 				selected[s.Name] = !off
 			}
 		}

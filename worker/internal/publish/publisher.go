@@ -20,6 +20,7 @@ import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/holdfast-k8s/holdfast/api"
+	"github.com/holdfast-k8s/holdfast/internal/daemon"
 	"github.com/holdfast-k8s/holdfast/internal/kube"
 )
 
@@ -42,7 +43,7 @@ type Publisher struct {
 	writes, failures prometheus.Counter
 
 	report atomic.Pointer[Report]
-	wake   chan struct{}
+	wake   daemon.Signal
 	// state is the outcome of the last attempt.
 	state atomic.Pointer[error]
 
@@ -57,7 +58,7 @@ type Publisher struct {
 func New(client *kube.Client, id Identity, policy api.Ownership, registry prometheus.Registerer) *Publisher {
 	p := &Publisher{
 		id: id, client: client.NodeFeatures(id.Namespace), owners: owners{client.Metadata, policy, id},
-		wake: make(chan struct{}, 1), undos: rate.NewLimiter(rate.Every(undoEvery), undoBurst),
+		wake: daemon.NewSignal(), undos: rate.NewLimiter(rate.Every(undoEvery), undoBurst),
 		writes: promauto.With(registry).NewCounter(prometheus.CounterOpts{
 			Name: "holdfast_worker_report_writes_total", Help: "Times that the NodeFeature was written.",
 		}),
@@ -72,8 +73,8 @@ func New(client *kube.Client, id Identity, policy api.Ownership, registry promet
 			object.ManagedFields = nil
 			return object
 		},
-		Changed: func(_, _ *nfd.NodeFeature) { p.poke() },
-		Listed:  p.poke,
+		Changed: func(_, _ *nfd.NodeFeature) { p.wake.Raise() },
+		Listed:  p.wake.Raise,
 	})
 	return p
 }
@@ -105,19 +106,12 @@ func (p *Publisher) earlier(object *nfd.NodeFeature) *Report {
 func (p *Publisher) Publish(report Report) {
 	if old := p.report.Load(); old == nil || !reflect.DeepEqual(*old, report) {
 		p.report.Store(&report)
-		p.poke()
+		p.wake.Raise()
 	}
 }
 
 // Ready returns nil while the object is known to hold the latest report, and otherwise why not.
 func (p *Publisher) Ready() error { return errors.Join(p.mirror.Current(), *p.state.Load()) }
-
-func (p *Publisher) poke() {
-	select {
-	case p.wake <- struct{}{}:
-	default:
-	}
-}
 
 // Run keeps the object right until ctx ends. No error stops it.
 func (p *Publisher) Run(ctx context.Context) {

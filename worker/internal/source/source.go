@@ -13,6 +13,12 @@ import (
 type Source struct {
 	Name     string
 	Features []Feature
+	// Labels, if set, returns labels that need no feature, and so no feature source.
+	Labels func() map[string]string
+	// BareLabels leaves the names of its labels as they are written.
+	BareLabels bool
+	// OnlyByName keeps the source out of "all".
+	OnlyByName bool
 	// Warnings describe options that have no effect.
 	Warnings []string
 	// Seed, if set, is shown the features of an earlier report from this boot, before the first pass.
