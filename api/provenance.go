@@ -23,6 +23,13 @@ const (
 // One file is the input FeatureFiles + "/" + its name.
 const FeatureFiles = "features.d"
 
+// Custom rules are the inputs CustomRules + "/RULE" if they are in the worker's config,
+// and CustomFiles + "/FILE/RULE" if they are in a file.
+const (
+	CustomRules = "custom"
+	CustomFiles = "custom.d"
+)
+
 // Provenance says which of a worker's inputs is behind each label of its report, and which could not be read.
 //
 // An input is a feature, such as "pci.device", or a path, such as "features.d/gpu".
@@ -38,6 +45,9 @@ type Provenance struct {
 	Unknown map[string]string
 	// Stale maps each input that is reported with its last good value to the cause.
 	Stale map[string]string
+	// Uses maps each custom rule that matched to the feature files that it read, if any.
+	// The master holds the rule's labels for as long as it holds those of such a file.
+	Uses map[string][]string
 	// Unlabelled has the inputs that are in doubt but give no labels anyway, because the config says so.
 	Unlabelled []string
 	// Fixed says, for each feature that cannot change within a boot, whether it was found.
@@ -49,14 +59,15 @@ const provenanceVersion = 1
 
 // storedProvenance refers to labels and elements by their position in the sorted keys of the spec.
 type storedProvenance struct {
-	Version    int               `json:"v"`
-	Checksum   string            `json:"sum"`
-	Labels     map[string]string `json:"labels,omitempty"`
-	Files      map[string]string `json:"files,omitzero"`
-	Unknown    map[string]string `json:"unknown,omitempty"`
-	Stale      map[string]string `json:"stale,omitempty"`
-	Unlabelled []string          `json:"unlabelled,omitempty"`
-	Fixed      map[string]bool   `json:"fixed,omitempty"`
+	Version    int                 `json:"v"`
+	Checksum   string              `json:"sum"`
+	Labels     map[string]string   `json:"labels,omitempty"`
+	Files      map[string]string   `json:"files,omitzero"`
+	Unknown    map[string]string   `json:"unknown,omitempty"`
+	Stale      map[string]string   `json:"stale,omitempty"`
+	Uses       map[string][]string `json:"uses,omitempty"`
+	Unlabelled []string            `json:"unlabelled,omitempty"`
+	Fixed      map[string]bool     `json:"fixed,omitempty"`
 }
 
 // Covers reports whether input is scope itself or lies below it.
@@ -70,7 +81,7 @@ func (p Provenance) Encode(spec *nfd.NodeFeatureSpec) string {
 	labels, elements, checksum := positionalLists(spec)
 	stored := storedProvenance{
 		Version: provenanceVersion, Checksum: checksum,
-		Labels: map[string]string{}, Unknown: p.Unknown, Stale: p.Stale, Unlabelled: p.Unlabelled, Fixed: p.Fixed,
+		Labels: map[string]string{}, Unknown: p.Unknown, Stale: p.Stale, Uses: p.Uses, Unlabelled: p.Unlabelled, Fixed: p.Fixed,
 	}
 	byInput := map[string][]int{}
 	for i, key := range labels {
@@ -105,7 +116,7 @@ func DecodeProvenance(text string, spec *nfd.NodeFeatureSpec) (Provenance, error
 	if err := json.Unmarshal([]byte(text), &stored); err != nil {
 		return Provenance{}, fmt.Errorf("reading provenance: %w", err)
 	}
-	faults := Provenance{Unknown: stored.Unknown, Stale: stored.Stale, Unlabelled: stored.Unlabelled, Fixed: stored.Fixed}
+	faults := Provenance{Unknown: stored.Unknown, Stale: stored.Stale, Uses: stored.Uses, Unlabelled: stored.Unlabelled, Fixed: stored.Fixed}
 	if stored.Version != provenanceVersion {
 		return faults, fmt.Errorf("provenance has format %d, and this release reads %d", stored.Version, provenanceVersion)
 	}
