@@ -6,8 +6,11 @@ import (
 	"github.com/holdfast-k8s/holdfast/api"
 	"github.com/holdfast-k8s/holdfast/internal/config"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/cpu"
+	"github.com/holdfast-k8s/holdfast/worker/internal/source/fake"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/kernel"
+	"github.com/holdfast-k8s/holdfast/worker/internal/source/network"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/pci"
+	"github.com/holdfast-k8s/holdfast/worker/internal/source/usb"
 )
 
 // Config is the worker's config file.
@@ -42,9 +45,12 @@ type CoreConfig struct {
 
 // SourcesConfig holds the options of each source that has any.
 type SourcesConfig struct {
-	CPU    cpu.Config    `json:"cpu"`
-	Kernel kernel.Config `json:"kernel"`
-	PCI    pci.Config    `json:"pci"`
+	CPU     cpu.Config     `json:"cpu"`
+	Fake    fake.Config    `json:"fake"`
+	Kernel  kernel.Config  `json:"kernel"`
+	Network network.Config `json:"network"`
+	PCI     pci.Config     `json:"pci"`
+	USB     usb.Config     `json:"usb"`
 }
 
 // DefaultConfig returns the settings that apply without a config file.
@@ -56,9 +62,12 @@ func DefaultConfig() Config {
 			LabelSources:   []string{"all"},
 		},
 		Sources: SourcesConfig{
-			CPU:    cpu.DefaultConfig(),
-			Kernel: kernel.DefaultConfig(),
-			PCI:    pci.DefaultConfig(),
+			CPU:     cpu.DefaultConfig(),
+			Fake:    fake.DefaultConfig(),
+			Kernel:  kernel.DefaultConfig(),
+			Network: network.DefaultConfig(),
+			PCI:     pci.DefaultConfig(),
+			USB:     usb.DefaultConfig(),
 		},
 	}
 }

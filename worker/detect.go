@@ -7,9 +7,14 @@ import (
 	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/cpu"
+	"github.com/holdfast-k8s/holdfast/worker/internal/source/fake"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/kernel"
+	"github.com/holdfast-k8s/holdfast/worker/internal/source/memory"
+	"github.com/holdfast-k8s/holdfast/worker/internal/source/network"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/pci"
+	"github.com/holdfast-k8s/holdfast/worker/internal/source/storage"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/system"
+	"github.com/holdfast-k8s/holdfast/worker/internal/source/usb"
 )
 
 // Detection is what one look at a host found.
@@ -35,9 +40,14 @@ func newDetector(cfg Config, hostRoot, nodeName string) (*detect.Detector, error
 	// Where two sources make the same label, the later one wins.
 	sources := []source.Source{
 		cpu.New(cfg.Sources.CPU, cpu.Running()),
+		fake.New(cfg.Sources.Fake),
 		kernel.New(cfg.Sources.Kernel),
+		memory.New(),
+		network.New(cfg.Sources.Network),
 		pci.New(cfg.Sources.PCI),
+		storage.New(),
 		system.New(nodeName),
+		usb.New(cfg.Sources.USB),
 	}
 	return detect.New(host, sources, detect.Options{
 		FeatureSources:    cfg.Core.FeatureSources,

@@ -14,6 +14,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/klog/v2"
+	"k8s.io/klog/v2/ktesting"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/holdfast-k8s/holdfast/internal/config"
@@ -62,7 +64,6 @@ func TestCapturedHostsGiveWhatNFDGives(t *testing.T) {
 	if runtime.GOARCH != "amd64" {
 		t.Skip("NFD's answers were recorded on amd64")
 	}
-	sources := regexp.MustCompile(`^(` + nfd.FeatureLabelNs + `/)?(cpu|kernel|pci|system)[-.]`)
 	// Labels that NFD wrongly leaves out, and those of the running processor.
 	extra := regexp.MustCompile(`/(cpu-(cpuid|model|security|power|hardware_multithreading)|kernel-version\.|system-os_release\.VERSION_ID\.)`)
 	for _, name := range []string{
@@ -80,11 +81,10 @@ func TestCapturedHostsGiveWhatNFDGives(t *testing.T) {
 			}
 			features := flatFeatures(got.Spec.Features)
 			for key, value := range flatFeatures(want.Features) {
-				if sources.MatchString(key) && !cmp.Equal(value, features[key]) {
+				if !cmp.Equal(value, features[key]) {
 					t.Errorf("%s is %v, want %v", key, features[key], value)
 				}
 			}
-			maps.DeleteFunc(want.Labels, func(key, _ string) bool { return !sources.MatchString(key) })
 			maps.DeleteFunc(got.Spec.Labels, func(key, _ string) bool { return want.Labels[key] == "" && extra.MatchString(key) })
 			if diff := cmp.Diff(want.Labels, got.Spec.Labels); diff != "" {
 				t.Error(diff)
@@ -114,7 +114,7 @@ func TestEveryDistributionGetsItsLabels(t *testing.T) {
 func TestConfigReachesTheSources(t *testing.T) {
 	cfg := DefaultConfig()
 	warnings, err := config.Load(&cfg, config.Sources{Options: `
-core: {featureSources: [all, -cpu], labelSources: [kernel, pci], labelWhiteList: ^(pci|kernel-config), noPublishFeatures: [kernel.*]}
+core: {featureSources: [all, -cpu, -memory, -local], labelSources: [kernel, pci], labelWhiteList: ^(pci|kernel-config), noPublishFeatures: [kernel.*]}
 sources:
   cpu: {cpuid: {attributeWhitelist: [AVX], attributeBlacklist: []}}
   kernel: {kconfigFile: /my/config, configOpts: [HZ]}
@@ -138,6 +138,53 @@ sources:
 	}
 }
 
+func TestConfigReachesTheDeviceSourcesAndFake(t *testing.T) {
+	cfg := DefaultConfig()
+	warnings, err := config.Load(&cfg, config.Sources{Options: `
+core: {featureSources: [usb, network], labelSources: [usb, network, fake]}
+sources:
+  usb: {deviceClassWhitelist: [03, 0e], deviceLabelFields: [serial, class]}
+  network: {excludePodInterfaces: false, excludeInterfaces: [eth*], includeInterfaces: [eth1]}
+  fake: {labels: {fakefeature1: no, mine: 1}}`})
+	if err != nil || len(warnings) > 0 {
+		t.Fatal(err, warnings)
+	}
+	const camera, net = "sys/bus/usb/devices/1-1/", "sys/class/net/"
+	got, err := Detect(t.Context(), cfg, hosttest.New(t, hosttest.Files{
+		camera + "idProduct": "0825", camera + "bDeviceClass": "0e", camera + "serial": "A1",
+		net + "eth0/device/sriov_numvfs": "4", net + "eth1/device/sriov_totalvfs": "8",
+	}), "node")
+	want := map[string]string{
+		"usb-0e_A1.present": "true", "network-sriov.capable": "true",
+		"fake-fakefeature1": "no", "fake-fakefeature2": "true", "fake-fakefeature3": "true", "fake-mine": "1",
+	}
+	if diff := cmp.Diff(want, hosttest.Labels(got)); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
+
+func TestAPlainMachineLogsNoErrors(t *testing.T) {
+	logger := ktesting.NewLogger(t, ktesting.NewConfig(ktesting.BufferLogs(true)))
+	// It has no DMI, cpufreq, SELinux, swap, modules, kernel config or bus of any kind.
+	root := hosttest.New(t, hosttest.Files{"proc/sys/kernel/osrelease": "6.6.31+rpt-rpi", "etc/os-release": "ID=debian"})
+	got, err := Detect(klog.NewContext(t.Context(), logger), DefaultConfig(), root, "node")
+	if faults := hosttest.Faults(got); err != nil || len(faults)+len(got.Dropped)+len(got.Warnings) > 0 {
+		t.Errorf("error %v, faults %v, dropped %v, warnings %v", err, faults, got.Dropped, got.Warnings)
+	}
+	for _, entry := range logger.GetSink().(ktesting.Underlier).GetBuffer().Data() {
+		if entry.Type == ktesting.LogError {
+			t.Errorf("logged %+v", entry)
+		}
+	}
+}
+
+func TestRDMADevicesOfAnyVendorCount(t *testing.T) {
+	got, err := Detect(t.Context(), DefaultConfig(), hosttest.New(t, hosttest.Files{"sys/class/infiniband/irdma0/node_type": "1: CA"}), "node")
+	if err != nil || got.Spec.Labels[nfd.FeatureLabelNs+"/rdma.capable"]+got.Spec.Labels["rdma.capable"] != "true" {
+		t.Error(err, got.Spec.Labels)
+	}
+}
+
 func TestDeprecatedSourcesReplaceLabelSources(t *testing.T) {
 	cfg := DefaultConfig()
 	cfg.Core.Sources = []string{"system"}
@@ -155,6 +202,8 @@ func TestARootWithoutMountsIsUnknownNotEmpty(t *testing.T) {
 	for _, feature := range []string{
 		"cpu.topology", "cpu.hybrid", "kernel.version", "kernel.config", "kernel.loadedmodule", "kernel.enabledmodule",
 		"kernel.selinux", "kernel.kvm", "pci.device", "system.osrelease", "system.dmiid", "system.cgroup",
+		"memory.numa", "memory.swap", "memory.hugepages", "memory.nv", "memory.total", "network.device", "network.virtual",
+		"network.rdma", "storage.block", "usb.device",
 	} {
 		if cause := got.Provenance.Unknown[feature]; !strings.Contains(cause, "host mount is missing") {
 			t.Errorf("%s: cause is %q", feature, cause)

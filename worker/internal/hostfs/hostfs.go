@@ -20,7 +20,9 @@ var ErrNoMount = errors.New("host mount is missing")
 // FS is a directory of a host, at first its root.
 type FS struct {
 	layout *layout
-	dir    string // Has no symbolic links, unless the layout is native.
+	dir    string // Has no symbolic links, unless the layout is native or linked is set.
+	linked bool
+	held   *heldDir // Set while the directory is open.
 }
 
 // layout says where a host's files are on this machine.
@@ -29,6 +31,8 @@ type layout struct {
 	native bool    // The host is this process's root, so the kernel resolves links correctly.
 	mounts []mount // The parts that have to be there. The first match counts.
 	own    *layout // The worker's own files, if they are apart from the host's.
+	// stepwise resolves every path part by part, as a kernel without openat2 makes necessary.
+	stepwise bool
 }
 
 // mount is a directory of the host, and a path whose existence shows that it is mounted.

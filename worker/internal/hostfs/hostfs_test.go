@@ -59,11 +59,6 @@ func TestLinksStayInsideTheRoot(t *testing.T) {
 			"/etc/out": fs.ErrNotExist, "/etc/climb": fs.ErrNotExist, "/etc/loop": syscall.ELOOP,
 			"/usr": syscall.EISDIR, "/sys/fs/x": ErrNoMount, "/proc/modules": ErrNoMount, "/boot/x": fs.ErrNotExist,
 		})
-	for name, want := range map[string]bool{"/etc/relative": true, "/etc/absolute": false, "/etc/up": false} {
-		if _, safe := host.Local(name); safe != want {
-			t.Errorf("Local(%s) = %v", name, safe)
-		}
-	}
 }
 
 func TestPodMountsAreFound(t *testing.T) {
@@ -96,8 +91,8 @@ func TestReadsAreBounded(t *testing.T) {
 		t.Fatal(err)
 	}
 	host, _ := New(root)
-	if value, err := host.Value("/huge"); len(value) != maxValue || err != nil {
-		t.Errorf("Value gives %d bytes, %v", len(value), err)
+	if _, err := host.Value("/huge"); err == nil || err.Error() != "read /huge: larger than the limit of 4096 bytes" {
+		t.Errorf("Value gives %v", err)
 	}
 	if _, err := host.ReadFile("/huge"); err == nil || err.Error() != "read /huge: larger than the limit of 16777216 bytes" {
 		t.Errorf("ReadFile gives %v", err)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
 	"strconv"
 	"syscall"
 )
@@ -24,7 +23,7 @@ func (p Probe) Err() error { return *p.fault }
 
 // Found reports whether err is nil, and remembers it unless it says that a file is missing.
 func (p Probe) Found(err error) bool {
-	if *p.fault == nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, p.quiet) {
+	if err != nil && *p.fault == nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, p.quiet) {
 		*p.fault = err
 	}
 	return err == nil
@@ -35,27 +34,6 @@ func (p Probe) Dir(name string) (Probe, bool) {
 	dir, err := p.fs.Dir(name)
 	p.fs = dir
 	return p, p.Found(err)
-}
-
-// Subdirs yields a probe of each directory in name, or link to one, in the order of their names.
-func (p Probe) Subdirs(name string) iter.Seq[Probe] {
-	return func(yield func(Probe) bool) {
-		parent, found := p.Dir(name)
-		if !found {
-			return
-		}
-		names, _ := parent.List(".")
-		for _, name := range names {
-			// Sysfs mixes files in, such as cpufreq/boost.
-			info, err := parent.fs.Stat(name)
-			if !parent.Found(err) || !info.IsDir() {
-				continue
-			}
-			if dir, found := parent.Dir(name); found && !yield(dir) {
-				return
-			}
-		}
-	}
 }
 
 // Own is FS.Own.
@@ -109,7 +87,8 @@ func (p Probe) LinkName(name string) (string, bool) {
 
 // Exists reports whether name leads to a file.
 func (p Probe) Exists(name string) bool {
-	_, err := p.fs.Stat(name)
+	fd, err := p.fs.openFD(name, pathOnly)
+	release(fd)
 	return p.Found(err)
 }
 

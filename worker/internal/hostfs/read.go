@@ -1,6 +1,7 @@
 package hostfs
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -21,7 +24,7 @@ const (
 
 // Dir returns the directory name, which makes reads below it cheaper.
 func (f FS) Dir(name string) (FS, error) {
-	resolved, _, err := f.resolve(name)
+	resolved, err := f.resolve(name)
 	if err == nil && f.layout.native {
 		_, err = os.Stat(resolved)
 	}
@@ -33,44 +36,46 @@ func (f FS) Dir(name string) (FS, error) {
 
 // Value returns a short value, as in sysfs, without the space around it.
 func (f FS) Value(name string) (string, error) {
-	local, err := f.local(name)
-	if err != nil {
-		return "", f.explain(name, err)
-	}
 	// An os.File would wait and try again for ever where a broken driver answers EAGAIN.
-	fd, err := uninterrupted(func() (int, error) { return syscall.Open(local, syscall.O_RDONLY|syscall.O_CLOEXEC, 0) })
+	fd, err := f.openFD(name, syscall.O_RDONLY)
 	if err != nil {
-		return "", f.explain(name, err)
+		return "", err
 	}
-	defer func() { _ = syscall.Close(fd) }()
-	var buffer [maxValue]byte
+	defer release(fd)
+	var buffer [maxValue + 1]byte
 	n, err := uninterrupted(func() (int, error) { return syscall.Read(fd, buffer[:]) })
+	if n > maxValue {
+		err = tooLarge(maxValue)
+	}
 	if err != nil {
 		return "", f.explain(name, err)
 	}
-	return strings.TrimSpace(string(buffer[:n])), nil
+	return string(bytes.TrimSpace(buffer[:n])), nil
 }
 
-func uninterrupted(call func() (int, error)) (int, error) {
-	for {
-		if n, err := call(); !errors.Is(err, syscall.EINTR) {
-			return n, err
-		}
-	}
-}
+func tooLarge(limit int) error { return fmt.Errorf("larger than the limit of %d bytes", limit) }
 
 // ReadFile returns a whole file of up to MaxFile bytes.
 func (f FS) ReadFile(name string) ([]byte, error) {
-	return open(f, name, 0, func(file *os.File) ([]byte, error) { return ReadAll(file) })
+	return open(f, name, 0, func(file *os.File) ([]byte, error) {
+		info, err := file.Stat()
+		if err != nil {
+			return nil, err
+		}
+		return readAll(file, int(min(info.Size(), MaxFile)))
+	})
 }
 
 // ReadAll reads to the end, which has to come within MaxFile bytes.
-func ReadAll(reader io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(reader, MaxFile+1))
-	if len(data) > MaxFile {
-		return nil, fmt.Errorf("larger than the limit of %d bytes", MaxFile)
+func ReadAll(reader io.Reader) ([]byte, error) { return readAll(reader, 0) }
+
+func readAll(reader io.Reader, likelySize int) ([]byte, error) {
+	data := bytes.NewBuffer(make([]byte, 0, likelySize+maxValue))
+	_, err := data.ReadFrom(io.LimitReader(reader, MaxFile+1))
+	if data.Len() > MaxFile {
+		return nil, tooLarge(MaxFile)
 	}
-	return data, err
+	return data.Bytes(), err
 }
 
 // List returns the sorted names in a directory.
@@ -82,14 +87,11 @@ func (f FS) List(name string) ([]string, error) {
 
 func open[T any](f FS, name string, flags int, read func(*os.File) (T, error)) (T, error) {
 	var none T
-	local, err := f.local(name)
+	fd, err := f.openFD(name, syscall.O_RDONLY|flags)
 	if err != nil {
-		return none, f.explain(name, err)
+		return none, err
 	}
-	file, err := os.OpenFile(local, os.O_RDONLY|flags, 0)
-	if err != nil {
-		return none, f.explain(name, err)
-	}
+	file := os.NewFile(uintptr(fd), name)
 	defer func() { _ = file.Close() }()
 	result, err := read(file)
 	if err != nil {
@@ -114,16 +116,25 @@ func (f FS) Stat(name string) (fs.FileInfo, error) {
 // LinkName returns the last element of a symbolic link's target, which is how sysfs names a driver.
 // Anything but a link counts as missing.
 func (f FS) LinkName(name string) (string, error) {
-	dir, err := f.local(path.Dir(name))
-	if err != nil {
-		return "", f.explain(name, err)
-	}
-	target, err := os.Readlink(path.Join(dir, path.Base(name)))
-	if errors.Is(err, syscall.EINVAL) {
-		err = fs.ErrNotExist
+	target, err := f.readlink(name)
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.ENOENT) && f.holds(name) {
+		return "", fs.ErrNotExist
 	}
 	if err != nil {
 		return "", f.explain(name, err)
 	}
 	return path.Base(target), nil
+}
+
+func (f FS) readlink(name string) (string, error) {
+	if f.holds(name) && !strings.Contains(name, "/") {
+		var buffer [unix.PathMax]byte
+		n, err := unix.Readlinkat(f.held.fd, name, buffer[:])
+		return string(buffer[:max(n, 0)]), err
+	}
+	dir, err := f.local(path.Dir(name))
+	if err != nil {
+		return "", err
+	}
+	return os.Readlink(path.Join(dir, path.Base(name)))
 }

@@ -58,8 +58,8 @@ func Detector(t testing.TB, root string, s source.Source) *detect.Detector {
 	t.Helper()
 	host, err := hostfs.New(root)
 	check(t, err)
-	all := []string{"all"}
-	return detect.New(host, []source.Source{s}, detect.Options{FeatureSources: all, LabelSources: all})
+	only := []string{s.Name}
+	return detect.New(host, []source.Source{s}, detect.Options{FeatureSources: only, LabelSources: only})
 }
 
 // Labels returns the labels of a result without their prefix.
@@ -70,6 +70,19 @@ func Labels(result detect.Result) map[string]string {
 		labels[name] = value
 	}
 	return labels
+}
+
+// Instances returns the attributes of each instance of a feature, or nil if the result lacks the feature.
+func Instances(result detect.Result, feature string) []map[string]string {
+	set, found := result.Spec.Features.Instances[feature]
+	if !found {
+		return nil
+	}
+	instances := []map[string]string{}
+	for _, instance := range set.Elements {
+		instances = append(instances, instance.Attributes)
+	}
+	return instances
 }
 
 // Faults returns the unknown and the stale features with their causes.

@@ -20,15 +20,17 @@ const cpus, sysCPU = "sys/bus/cpu/devices/", "sys/devices/system/cpu/"
 
 func xeon() Processor {
 	info := cpuid.CPUInfo{
-		VendorID: cpuid.Intel, Family: 6, Model: 143, BrandName: "Xeon Gold", AVX10Level: 2, HypervisorVendorID: cpuid.KVM,
+		VendorID: cpuid.Intel, BrandName: "Xeon Gold", AVX10Level: 2, HypervisorVendorID: cpuid.KVM,
 		SGX: cpuid.SGXSupport{Available: true, EPCSections: []cpuid.SGXEPCSection{{EPCSize: 4096}, {EPCSize: 8192}}},
 	}
 	info.Enable(cpuid.CMOV, cpuid.CMPXCHG8, cpuid.X87, cpuid.FXSR, cpuid.MMX, cpuid.SSE, cpuid.SSE2, cpuid.SYSCALL, cpuid.HYPERVISOR)
 	leaves := map[[2]uint32]registers{
-		{0, 0}: {eax: 0x16}, {7, 0}: {ebx: 1<<12 | 1<<15}, {0xf, 0}: {edx: 2}, {0xf, 1}: {edx: 3},
+		{0, 0}: {eax: 0x16}, {1, 0}: {eax: 0x806f8}, {7, 0}: {ebx: 1<<12 | 1<<15}, {0xf, 0}: {edx: 2}, {0xf, 1}: {edx: 3},
 		{0x10, 0}: {ebx: 0b1010}, {0x16, 0}: {eax: 2100},
 	}
-	return Processor{arch: "amd64", info: info, leaf: func(leaf, subleaf uint32) registers { return leaves[[2]uint32{leaf, subleaf}] }}
+	return Processor{arch: "amd64", info: info, leaves: recordLeaves(func(leaf, subleaf uint32) registers {
+		return leaves[[2]uint32{leaf, subleaf}]
+	})}
 }
 
 func pairs(attributes map[string]string) string {
@@ -57,7 +59,7 @@ func TestFlags(t *testing.T) {
 
 func TestAttributes(t *testing.T) {
 	old := xeon()
-	old.leaf = func(leaf, _ uint32) registers { return registers{eax: 5 + leaf, ebx: 0xffff, edx: 0xffff} }
+	old.leaves = recordLeaves(func(leaf, _ uint32) registers { return registers{eax: 5 + leaf, ebx: 0xffff, edx: 0xffff} })
 	pstate := func(governor string) files {
 		return files{
 			sysCPU + "intel_pstate/status": "active\n", sysCPU + "intel_pstate/no_turbo": "0\n", sysCPU + "cpufreq/boost": "1",
@@ -163,6 +165,9 @@ func TestRawLeavesAgreeWithTheLibrary(t *testing.T) {
 		t.Skip("needs the CPUID instruction")
 	}
 	p := Running()
+	if got := p.identify(hostfs.Probe{}); got.family != p.info.Family || got.model != p.info.Model {
+		t.Errorf("got %+v, want family %d and model %d", got, p.info.Family, p.info.Model)
+	}
 	if got := int(p.query(1, 0).eax & 0xf); got != p.info.Stepping || bit(p.query(7, 0).ebx, 19) != p.info.Has(cpuid.ADX) {
 		t.Errorf("stepping is %d, want %d; leaf 7 is %+v", got, p.info.Stepping, p.query(7, 0))
 	}

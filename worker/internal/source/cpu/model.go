@@ -16,13 +16,9 @@ var notInLabel = regexp.MustCompile(`[^-A-Za-z0-9_.]+`)
 func sanitize(text string) string { return notInLabel.ReplaceAllString(text, "_") }
 
 func (p Processor) readModel(host hostfs.Probe) map[string]string {
+	id := p.identify(host)
 	model := map[string]string{
-		"vendor_id": cpuid.VendorUnknown.String(), "family": "0", "id": "0", "hypervisor": "none",
-	}
-	// The library decodes CPUID and MIDR_EL1. Its answers elsewhere would change labels that people select on.
-	if p.arch == "amd64" || p.arch == "arm64" {
-		model["vendor_id"] = p.info.VendorID.String()
-		model["family"], model["id"] = strconv.Itoa(p.info.Family), strconv.Itoa(p.info.Model)
+		"vendor_id": id.vendor.String(), "family": strconv.Itoa(id.family), "id": strconv.Itoa(id.model), "hypervisor": "none",
 	}
 	if p.arch == "amd64" {
 		model["hypervisor"] = x86Hypervisor(p.info)

@@ -16,7 +16,7 @@ type Processor struct {
 	info          cpuid.CPUInfo
 	hwcap, hwcap2 uint64
 	auxvErr       error
-	leaf          func(leaf, subleaf uint32) registers // The CPUID instruction, on amd64.
+	leaves        map[[2]uint32]registers // Answers of the CPUID instruction by leaf and subleaf, on amd64.
 }
 
 type registers struct{ eax, ebx, ecx, edx uint32 }
@@ -24,7 +24,7 @@ type registers struct{ eax, ebx, ecx, edx uint32 }
 // Running returns the processor that runs this program. No host root changes it.
 func Running() Processor {
 	const atHWCAP, atHWCAP2 = 16, 26
-	p := Processor{arch: runtime.GOARCH, info: cpuid.CPU, leaf: queryLeaf}
+	p := Processor{arch: runtime.GOARCH, info: cpuid.CPU, leaves: recordLeaves(queryLeaf)}
 	auxv, err := unix.Auxv()
 	p.auxvErr = err
 	for _, entry := range auxv {
@@ -38,13 +38,19 @@ func Running() Processor {
 	return p
 }
 
-// query returns zeros for a basic leaf that the processor lacks, where the instruction would return another leaf.
-func (p Processor) query(leaf, subleaf uint32) registers {
-	if leaf > p.leaf(0, 0).eax {
-		return registers{}
+// recordLeaves asks once, because each CPUID instruction in a virtual machine is a trip to the hypervisor.
+func recordLeaves(instruction func(leaf, subleaf uint32) registers) map[[2]uint32]registers {
+	leaves, highest := map[[2]uint32]registers{}, instruction(0, 0).eax
+	for _, leaf := range [][2]uint32{{1, 0}, {7, 0}, {0xf, 0}, {0xf, 1}, {0x10, 0}, {0x16, 0}} {
+		if leaf[0] <= highest { // Past that, the instruction answers with another leaf.
+			leaves[leaf] = instruction(leaf[0], leaf[1])
+		}
 	}
-	return p.leaf(leaf, subleaf)
+	return leaves
 }
+
+// query returns a leaf that recordLeaves knows, or zeros if the processor lacks it.
+func (p Processor) query(leaf, subleaf uint32) registers { return p.leaves[[2]uint32{leaf, subleaf}] }
 
 // only makes a feature that is empty on every other architecture.
 func (p Processor) only(arch string, read func(hostfs.Probe) map[string]string) func(hostfs.FS) (source.Value, error) {

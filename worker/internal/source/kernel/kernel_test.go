@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/holdfast-k8s/holdfast/worker/internal/detect"
+	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
 	"github.com/holdfast-k8s/holdfast/worker/internal/hosttest"
 )
 
@@ -125,4 +126,59 @@ func TestAChangedConfigIsReadAgain(t *testing.T) {
 			t.Errorf("got %q, want %q", got, value)
 		}
 	}
+}
+
+func TestAnUnchangedConfigIsNotParsedAgain(t *testing.T) {
+	root, err := hostfs.New(host(t, files{"boot/config-6.1.0+x": "CONFIG_NO_HZ=y"}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var reader kconfig
+	_, _ = reader.read(root)
+	first := reader.last.Load()
+	if _, err := reader.read(root); err != nil || first == nil || reader.last.Load() != first {
+		t.Errorf("parsed again, or not at all: %v", err)
+	}
+}
+
+func TestAConfigThatUnpacksPastTheLimitIsRefused(t *testing.T) {
+	root := host(t, files{"proc/config.gz": compress(strings.Repeat("#", hostfs.MaxFile+1))})
+	got := hosttest.Detector(t, root, New(DefaultConfig())).Pass(t.Context()).Provenance.Unknown["kernel.config"]
+	if want := "read /proc/config.gz: decompressing: larger than the limit of 16777216 bytes"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func FuzzKconfig(f *testing.F) {
+	f.Add("CONFIG_A=y\r\n# CONFIG_B is not set\nCONFIG_C=\"a=b\"")
+	f.Add(compress("CONFIG_A=y"))
+	f.Fuzz(func(t *testing.T, text string) {
+		if parsed, err := parseKconfig([]byte(text), true); err == nil && len(parsed.options) == 0 {
+			t.Error("an empty config is accepted")
+		}
+		parsed, err := parseKconfig([]byte(text+"\nCONFIG_LAST=m"), false)
+		if err != nil || parsed.options["LAST"] != "m" || parsed.quoted["LAST"] {
+			t.Errorf("the text spoils the line after it: %+v, %v", parsed, err)
+		}
+	})
+}
+
+func FuzzRelease(f *testing.F) {
+	f.Add("6.12.38+deb13-amd64")
+	f.Fuzz(func(t *testing.T, release string) {
+		v := parseVersion(release)
+		numbers := strings.TrimRight(v["major"]+"."+v["minor"]+"."+v["revision"], ".")
+		if notInLabel.MatchString(v["full"]) || !strings.HasPrefix(v["full"], numbers) || !maps.Equal(v, parseVersion(v["full"])) {
+			t.Errorf("got %q", v)
+		}
+	})
+}
+
+func FuzzBuiltinModules(f *testing.F) {
+	f.Add("kernel/drivers/vfio-pci.ko\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		if _, found := parseBuiltin(text + "\nkernel/last.ko")["last"]; !found {
+			t.Error("the text spoils the line after it")
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"bytes"
 	"maps"
 	"path"
 	"strings"
@@ -16,7 +17,12 @@ type moduleSet = map[string]nfd.Nil
 
 // modules remembers the built-in modules, because upgrading the kernel package can delete the running kernel's list.
 type modules struct {
-	builtin atomic.Pointer[moduleSet]
+	builtin atomic.Pointer[builtinModules]
+}
+
+type builtinModules struct {
+	file  []byte // What names was parsed from, unless it came from an earlier report.
+	names moduleSet
 }
 
 func (m *modules) seed(earlier map[string]source.Value) {
@@ -27,7 +33,7 @@ func (m *modules) seed(earlier map[string]source.Value) {
 	for name := range loaded {
 		delete(builtin, name)
 	}
-	m.builtin.Store(&builtin)
+	m.builtin.Store(&builtinModules{names: builtin})
 }
 
 func readLoaded(host hostfs.FS) (source.Value, error) {
@@ -53,15 +59,15 @@ func (m *modules) readEnabled(host hostfs.FS) (source.Value, error) {
 	}
 	probe := host.Probe()
 	if release, found := readRelease(probe); found {
-		if text, found := probe.Text("/lib/modules/" + release + "/modules.builtin"); found {
-			m.builtin.Store(new(parseBuiltin(text)))
+		file, err := host.ReadFile("/lib/modules/" + release + "/modules.builtin")
+		if last := m.builtin.Load(); probe.Found(err) && (last == nil || !bytes.Equal(last.file, file)) {
+			m.builtin.Store(&builtinModules{file: file, names: parseBuiltin(string(file))})
 		}
 	}
 	if builtin := m.builtin.Load(); builtin != nil {
-		if enabled.Flags == nil {
-			enabled.Flags = moduleSet{}
-		}
-		maps.Copy(enabled.Flags, *builtin)
+		loaded := enabled.Flags
+		enabled.Flags = maps.Clone(builtin.names)
+		maps.Copy(enabled.Flags, loaded)
 	}
 	return enabled, probe.Err()
 }

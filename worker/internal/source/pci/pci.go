@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source"
+	"github.com/holdfast-k8s/holdfast/worker/internal/source/devices"
 )
 
 const devicesDir = "/sys/bus/pci/devices"
@@ -31,14 +32,14 @@ func idFields() []string {
 func New(cfg Config) source.Source {
 	cfg, warnings := cfg.Normalize("pci", idFields(), DefaultConfig().DeviceLabelFields)
 	return source.Source{Name: "pci", Warnings: warnings, Features: []source.Feature{{
-		Name: "device", Read: readDevices,
+		Name: "device", Read: devices.Feature(devicesDir, newDecoder().describe),
 		Labels: func(value source.Value) map[string]string { return labelDevices(cfg, value.Instances) },
 	}}}
 }
 
-func labelDevices(cfg Config, devices []nfd.InstanceFeature) map[string]string {
+func labelDevices(cfg Config, instances []nfd.InstanceFeature) map[string]string {
 	labels := map[string]string{}
-	for _, device := range devices {
+	for _, device := range instances {
 		id, labelled := cfg.LabelID(device.Attributes)
 		if !labelled {
 			continue
@@ -51,35 +52,17 @@ func labelDevices(cfg Config, devices []nfd.InstanceFeature) map[string]string {
 	return labels
 }
 
-func readDevices(host hostfs.FS) (source.Value, error) {
-	probe := host.Probe()
-	bus, err := host.Dir(devicesDir)
-	if !probe.Found(err) {
-		return source.Value{}, probe.Err()
+func (d decoder) describe(address string, device hostfs.Probe) map[string]string {
+	// One file has all the IDs, so this takes a fifth of the reads.
+	modalias, _ := device.Value("modalias")
+	attributes := d.decode(address, modalias)
+	if attributes == nil {
+		attributes = readIDs(device, address)
 	}
-	probe = bus.Probe()
-	addresses, found := probe.List(".")
-	if !found {
-		return source.Value{}, probe.Err()
+	if attributes != nil {
+		addDetails(attributes, device)
 	}
-	// The listing decides what exists, because ghw answers a fault with a shorter inventory.
-	known := inventory(host, bus, addresses)
-	devices := make([]nfd.InstanceFeature, 0, len(addresses))
-	for _, address := range addresses {
-		dir, found := probe.Dir(address)
-		if !found {
-			continue // It has just been removed.
-		}
-		attributes := known[address]
-		if attributes == nil {
-			attributes = readIDs(dir, address)
-		}
-		if attributes != nil {
-			addDetails(attributes, dir)
-			devices = append(devices, nfd.InstanceFeature{Attributes: attributes})
-		}
-	}
-	return source.Value{Instances: devices}, probe.Err()
+	return attributes
 }
 
 // hexID takes the first four digits, which for a class leaves out the programming interface.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
 	"github.com/holdfast-k8s/holdfast/worker/internal/hosttest"
 )
 
@@ -40,18 +39,16 @@ func TestDevicesAreCompleteWhereverGHWStumbles(t *testing.T) {
 		},
 		{"class": "0200", "vendor": "8086", "device": "1521", "subsystem_vendor": "8086", "subsystem_device": "0001"},
 	}
-	for name, test := range map[string]struct {
-		change  files
-		fromGHW int
-	}{
-		"intact":           {nil, 2},
-		"short modalias":   {files{nic + "modalias": "pci:"}, 0},
-		"garbled modalias": {files{nic + "modalias": strings.Repeat("?", 53)}, 1},
-		"absolute link":    {files{bus + "0000:02:00.0": "-> /" + nic}, 0},
-		"just removed":     {files{bus + "0000:03:00.0": "-> ../gone"}, 0},
+	for name, change := range map[string]files{
+		"intact":           nil,
+		"only modalias":    {nic + "vendor": hosttest.Broken},
+		"short modalias":   {nic + "modalias": "pci:"},
+		"garbled modalias": {nic + "modalias": strings.Repeat("?", 53)},
+		"absolute link":    {bus + "0000:02:00.0": "-> /" + nic},
+		"just removed":     {bus + "0000:03:00.0": "-> ../gone"},
 	} {
 		root := server(t)
-		hosttest.Write(t, root, test.change)
+		hosttest.Write(t, root, change)
 		result := hosttest.Detector(t, root, New(DefaultConfig())).Pass(t.Context())
 		var got []map[string]string
 		for _, device := range result.Spec.Features.Instances["pci.device"].Elements {
@@ -59,12 +56,6 @@ func TestDevicesAreCompleteWhereverGHWStumbles(t *testing.T) {
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s: %v\n%s", name, hosttest.Faults(result), diff)
-		}
-		host, _ := hostfs.New(root)
-		dir, _ := host.Dir(devicesDir)
-		addresses, _ := dir.List(".")
-		if n := len(inventory(host, dir, addresses)); n != test.fromGHW {
-			t.Errorf("%s: ghw describes %d devices, want %d", name, n, test.fromGHW)
 		}
 	}
 }
@@ -115,4 +106,27 @@ func TestLabelOptions(t *testing.T) {
 			t.Errorf("%+v: %v\n%s", test, got.Warnings, diff)
 		}
 	}
+}
+
+func TestRebindingADeviceShowsInTheNextPass(t *testing.T) {
+	root := server(t)
+	detector := hosttest.Detector(t, root, New(DefaultConfig()))
+	detector.Pass(t.Context())
+	hosttest.Write(t, root, files{gpu + "driver": "-> ../../../bus/pci/drivers/vfio-pci", "sys/kernel/iommu_groups/7/type": "identity"})
+	got := detector.Pass(t.Context()).Spec.Features.Instances["pci.device"].Elements[0].Attributes
+	if got["driver"] != "vfio-pci" || got["iommu_group/type"] != "identity" {
+		t.Error(got)
+	}
+}
+
+func FuzzModalias(f *testing.F) {
+	f.Add("pci:v000010DEd000020B0sv000010DEsd0000134Fbc03sc02i00")
+	decoder := newDecoder()
+	f.Fuzz(func(t *testing.T, modalias string) {
+		for field, id := range decoder.decode("0000:01:00.0", modalias) {
+			if len(id) != 4 || !hexID.MatchString(id) {
+				t.Errorf("%s is %q", field, id)
+			}
+		}
+	})
 }

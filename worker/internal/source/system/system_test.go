@@ -66,3 +66,13 @@ func FuzzUnquote(f *testing.F) {
 		}
 	})
 }
+
+func FuzzOSRelease(f *testing.F) {
+	f.Add("\ufeffID='a b'\r\nVERSION_ID=\"v1.8.3\" # note")
+	f.Fuzz(func(t *testing.T, text string) {
+		got := parseOSRelease(text + "\nLAST=1")
+		if got["LAST"] != "1" || strings.Trim(got["VERSION_ID.major"]+got["VERSION_ID.minor"], "0123456789") != "" {
+			t.Errorf("got %q", got)
+		}
+	})
+}
