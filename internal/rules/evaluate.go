@@ -42,8 +42,9 @@ func (s *Scope) Evaluate(r *Rule) Outcome {
 	case Unknown:
 		slices.Sort(outcome.Causes)
 		outcome.Causes = slices.Compact(outcome.Causes)
+		// A template can give any name, one that an earlier rule gave too.
 		for _, cause := range outcome.Causes {
-			s.Withhold(cause, func(name string, present bool) bool { return r.Gives(name) || r.HasTemplate() && !present })
+			s.Withhold(cause, func(name string, _ bool) bool { return r.HasTemplate() || r.Gives(name) })
 		}
 	}
 	return outcome
@@ -84,7 +85,8 @@ func (m matcher) evaluate(scope *Scope, forTemplates bool) (verdict, template.Da
 		data = template.Data{}
 	}
 	result := verdict{state: Match}
-	for _, t := range m {
+	for i := range m {
+		t := &m[i]
 		var matched *hits
 		if forTemplates {
 			matched = &hits{}

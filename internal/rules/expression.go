@@ -15,6 +15,8 @@ type expression struct {
 	element string
 	op      nfd.MatchOp
 	test    test
+	// canFail is whether some inputs are errors. If none is, a search can stop at its first match.
+	canFail bool
 }
 
 // test applies an operator to a value that is present.

@@ -2,9 +2,9 @@ package rules
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 )
@@ -62,17 +62,20 @@ func parseInteger(text string) (ordinal, error) {
 	return ordinal{number}, nil
 }
 
-// versionPattern is wider than semantic versions, because kernel releases are: 5.14.0-427.el9.x86_64,
-// 5.15.153.1-microsoft-standard-WSL2, and 6.12.38_deb13-amd64 as a label has it.
-var versionPattern = regexp.MustCompile(`^v?(\d+)(?:\.(\d+)(?:\.(\d+)(?:\..+)?)?)?(?:[-+_~].*)?$`)
-
+// parseVersion takes more than semantic versions, because kernel releases are more: 5.14.0-427.el9.x86_64,
+// 5.15.153.1-microsoft-standard-WSL2, and 6.12.38_deb13-amd64 as a label has it. Anything may follow the third number.
 func parseVersion(text string) (version ordinal, err error) {
-	parts := versionPattern.FindStringSubmatch(text)
-	for i := 1; i < len(parts) && parts[i] != "" && err == nil; i++ {
-		version[i-1], err = strconv.ParseInt(parts[i], 10, 64)
+	rest := strings.TrimPrefix(text, "v")
+	for i := range version {
+		suffix := strings.TrimLeftFunc(rest, func(r rune) bool { return '0' <= r && r <= '9' })
+		if version[i], err = strconv.ParseInt(rest[:len(rest)-len(suffix)], 10, 64); err != nil {
+			break
+		}
+		if i == len(version)-1 || suffix == "" || strings.ContainsAny(suffix[:1], "-+_~") {
+			return version, nil
+		}
+		// Without a dot here, the next number is empty and fails.
+		rest = strings.TrimPrefix(suffix, ".")
 	}
-	if parts == nil || err != nil {
-		return ordinal{}, fmt.Errorf("%.80q is not a version such as 5, 22.04 or 6.1.0-rc1", text)
-	}
-	return version, nil
+	return ordinal{}, fmt.Errorf("%.80q is not a version such as 5, 22.04 or 6.1.0-rc1", text)
 }

@@ -117,7 +117,7 @@ func (r *Rule) compileExpression(field, element string, spec *nfd.MatchExpressio
 		return e
 	}
 	var err error
-	e.op = spec.Op
+	e.op, e.canFail = spec.Op, orderings[spec.Op] != nil
 	e.test, err = compileTest(spec)
 	r.check(field, err)
 	return e
@@ -135,13 +135,11 @@ func (r *Rule) Gives(name string) bool {
 
 // Reads reports whether the rule's outcome can depend on an element of a feature.
 func (r *Rule) Reads(feature, element string) bool {
-	for _, terms := range slices.Concat(r.any, []matcher{r.all}) {
-		for _, t := range terms {
-			if t.feature == feature && (t.matchName != nil ||
-				slices.ContainsFunc(t.expressions, func(e *expression) bool { return e.element == element })) {
-				return true
-			}
-		}
+	reads := func(m matcher) bool {
+		return slices.ContainsFunc(m, func(t term) bool {
+			return t.feature == feature &&
+				(t.matchName != nil || slices.ContainsFunc(t.expressions, func(e *expression) bool { return e.element == element }))
+		})
 	}
-	return false
+	return reads(r.all) || slices.ContainsFunc(r.any, reads)
 }

@@ -1,8 +1,6 @@
 package rules
 
 import (
-	"iter"
-	"maps"
 	"slices"
 	"strings"
 
@@ -15,12 +13,13 @@ type Gap struct {
 	Cause string
 	// Feature says which features the gap is in.
 	Feature func(name string) bool
-	// Element says which of their elements are unknown, given whether one is present. If it is nil, all are.
+	// Element says which of their flags and attributes are unknown, given whether one is present.
+	// If it is nil, the features are wholly unknown, instances included.
 	Element func(name string, present bool) bool
 }
 
 // Scope is what one run of rules sees: a node's features, and the outputs of the rules so far.
-// It reads the features where they are, and never copies or changes them.
+// It reads the features where they are, and never copies or changes them. It is for one goroutine.
 type Scope struct {
 	layers  []*nfd.Features
 	gaps    []Gap
@@ -28,6 +27,8 @@ type Scope struct {
 	// settled has, for each element of matched, how many gaps there were when a rule last set it.
 	// Those no longer matter to it.
 	settled map[string]int
+	// current keeps its memory from term to term.
+	current feature
 }
 
 // NewScope merges features: flags are united, later attributes win, and instances are joined.
@@ -67,15 +68,10 @@ func (s *Scope) Resolve(reference string) (value string, found bool, causes []st
 	return value, found, nil
 }
 
-// feature is one feature as each layer has it.
-type feature struct {
-	flags      []map[string]nfd.Nil
-	attributes []map[string]string
-	instances  [][]nfd.InstanceFeature
-	gaps       []Gap
-}
-
-func (s *Scope) feature(name string) (f feature) {
+// feature returns a view that is good until the next call.
+func (s *Scope) feature(name string) *feature {
+	f := &s.current
+	f.flags, f.attributes, f.instances, f.gaps = f.flags[:0], f.attributes[:0], f.instances[:0], f.gaps[:0]
 	for _, layer := range s.layers {
 		if set, found := layer.Flags[name]; found {
 			f.flags = append(f.flags, set.Elements)
@@ -96,68 +92,4 @@ func (s *Scope) feature(name string) (f feature) {
 		}
 	}
 	return f
-}
-
-func (f feature) hasSets() bool { return f.flags != nil || f.attributes != nil }
-
-func (f feature) flag(name string) bool {
-	return slices.ContainsFunc(f.flags, func(set map[string]nfd.Nil) bool { _, found := set[name]; return found })
-}
-
-func (f feature) attribute(name string) (string, bool) {
-	for _, set := range slices.Backward(f.attributes) {
-		if value, found := set[name]; found {
-			return value, true
-		}
-	}
-	return "", false
-}
-
-// names yields the name of each flag and attribute once, in no order.
-func (f feature) names(yield func(string) bool) {
-	var sets []iter.Seq[string]
-	for _, set := range f.flags {
-		sets = append(sets, maps.Keys(set))
-	}
-	for _, set := range f.attributes {
-		sets = append(sets, maps.Keys(set))
-	}
-	for i, set := range sets {
-		earlier := feature{flags: f.flags[:min(i, len(f.flags))], attributes: f.attributes[:max(0, i-len(f.flags))]}
-		for name := range set {
-			if !earlier.has(name) && !yield(name) {
-				return
-			}
-		}
-	}
-}
-
-func (f feature) has(name string) bool {
-	_, isAttribute := f.attribute(name)
-	return isAttribute || f.flag(name)
-}
-
-func (f feature) eachInstance(yield func(map[string]string) bool) {
-	for _, list := range f.instances {
-		for _, instance := range list {
-			if !yield(instance.Attributes) {
-				return
-			}
-		}
-	}
-}
-
-// causes returns those of the gaps that apply.
-func (f feature) causes(applies func(Gap) bool) (causes []string) {
-	for _, gap := range f.gaps {
-		if applies(gap) {
-			causes = append(causes, gap.Cause)
-		}
-	}
-	return causes
-}
-
-// unknown returns why an element is unknown, or nil.
-func (f feature) unknown(name string) []string {
-	return f.causes(func(gap Gap) bool { return gap.Element == nil || gap.Element(name, f.has(name)) })
 }

@@ -1,50 +1,31 @@
 package rules
 
 import (
-	"cmp"
 	"slices"
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 )
 
-// hits collects the elements that a term matched, for templates. A nil *hits collects nothing.
-type hits []map[string]string
-
-func (h *hits) add(elements ...map[string]string) {
-	if h != nil {
-		*h = append(*h, elements...)
-	}
-}
-
-// addNamed adds an element of a flag or attribute feature, once for each of the two that it is a hit in.
-func (h *hits) addNamed(name, value string, asFlag, asAttribute bool) {
-	if h != nil && asFlag {
-		h.add(map[string]string{"Name": name})
-	}
-	if h != nil && asAttribute {
-		h.add(map[string]string{"Name": name, "Value": value})
-	}
-}
-
-// like returns an empty list that collects if h does.
-func (h *hits) like() *hits {
-	if h == nil {
-		return nil
-	}
-	return &hits{}
-}
-
-func (t term) evaluate(scope *Scope, matched *hits) verdict {
+func (t *term) evaluate(scope *Scope, matched *hits) verdict {
 	f := scope.feature(t.feature)
 	if causes := f.causes(func(gap Gap) bool { return gap.Element == nil }); causes != nil {
 		return unknownBecause(causes)
 	}
-	if !f.hasSets() && f.instances == nil {
+	exists := f.hasSets() || len(f.instances) > 0
+	if !exists && len(f.gaps) == 0 {
 		return verdict{}
 	}
 	result := verdict{state: Match}
+	if !exists {
+		// An unknown element would bring its feature with it.
+		result = unknownBecause(f.allCauses())
+	}
 	if t.expressions != nil {
-		result = t.matchSets(f, matched).or(t.matchInstances(f, matched))
+		sets := t.matchSets(f, matched)
+		// A matching instance settles it, unless a template would list the unknown elements too.
+		if result = sets.or(t.matchInstances(f, matched)); result.state == Match && sets.state == Unknown && matched != nil {
+			result = sets
+		}
 	}
 	if t.matchName != nil && result.state != NoMatch {
 		result = result.and(t.matchNames(f, matched))
@@ -53,33 +34,41 @@ func (t term) evaluate(scope *Scope, matched *hits) verdict {
 }
 
 // matchSets needs every expression to match among the flags or among the attributes.
-func (t term) matchSets(f feature, matched *hits) verdict {
+func (t *term) matchSets(f *feature, matched *hits) verdict {
+	result := verdict{state: Match}
 	if !f.hasSets() {
-		return verdict{}
+		if len(f.gaps) == 0 {
+			return verdict{}
+		}
+		result = unknownBecause(f.allCauses())
 	}
-	result, found := verdict{state: Match}, matched.like()
+	start := matched.count()
 	for _, e := range t.expressions {
-		if result = result.and(e.onSets(f, found)); result.state == NoMatch {
-			return result
+		if result = result.and(e.onSets(f, matched)); result.state == NoMatch {
+			break
 		}
 	}
-	if found != nil && result.state == Match {
-		matched.add(*found...)
+	if result.state != Match {
+		matched.dropFrom(start)
 	}
 	return result
 }
 
-func (e *expression) onSets(f feature, matched *hits) verdict {
+func (e *expression) onSets(f *feature, matched *hits) verdict {
 	if causes := f.unknown(e.element); causes != nil {
 		return unknownBecause(causes)
 	}
 	isFlag := f.flag(e.element)
 	value, isAttribute := f.attribute(e.element)
-	if e.op == nfd.MatchDoesNotExist && (isFlag || isAttribute) {
+	if !isFlag && !isAttribute {
+		matched.addNamed(e.element, "", len(f.flags) > 0, len(f.attributes) > 0)
+		return verdictOf(e.onMissing(), nil)
+	}
+	if e.op == nfd.MatchDoesNotExist {
 		return verdict{}
 	}
-	asFlag := isFlag && e.onFlag() || !isFlag && f.flags != nil && e.onMissing()
-	asAttribute := f.attributes != nil && e.onMissing()
+	asFlag := isFlag && e.onFlag() || len(f.flags) > 0 && e.onMissing()
+	asAttribute := len(f.attributes) > 0 && e.onMissing()
 	var err error
 	if isAttribute {
 		asAttribute, err = e.onValue(value)
@@ -89,7 +78,8 @@ func (e *expression) onSets(f feature, matched *hits) verdict {
 }
 
 // matchInstances needs one instance to satisfy every expression.
-func (t term) matchInstances(f feature, matched *hits) (result verdict) {
+func (t *term) matchInstances(f *feature, matched *hits) (result verdict) {
+	oneIsEnough := matched == nil && !slices.ContainsFunc(t.expressions, func(e *expression) bool { return e.canFail })
 	for instance := range f.eachInstance {
 		one := verdict{state: Match}
 		for _, e := range t.expressions {
@@ -105,47 +95,60 @@ func (t term) matchInstances(f feature, matched *hits) (result verdict) {
 		if one.state == Match {
 			matched.add(instance)
 		}
-		result = result.or(one)
+		if result = result.or(one); result.state == Match && oneIsEnough {
+			break
+		}
 	}
 	return result
 }
 
 // matchNames needs one name to satisfy the expression.
-func (t term) matchNames(f feature, matched *hits) verdict {
-	// Names come in no order, so of several failures the one on the first name is kept.
-	var result verdict
-	var failedOn string
-	hit := func(name string) bool {
-		one := verdictOf(t.matchName.onValue(name))
-		if one.state == Failed && (result.state != Failed || name < failedOn) {
-			result, failedOn = one, name
-		}
-		result = result.or(one)
-		return one.state == Match
-	}
-	named := matched.like()
+func (t *term) matchNames(f *feature, matched *hits) verdict {
+	search, start := nameSearch{expression: t.matchName}, matched.count()
 	for name := range f.names {
-		if f.unknown(name) == nil && hit(name) {
+		if f.unknown(name) == nil && search.try(name) {
+			if matched == nil && !t.matchName.canFail {
+				return search.result
+			}
 			value, isAttribute := f.attribute(name)
-			named.addNamed(name, value, f.flag(name), isAttribute)
+			matched.addNamed(name, value, f.flag(name), isAttribute)
 		}
 	}
-	if named != nil {
-		slices.SortStableFunc(*named, func(a, b map[string]string) int { return cmp.Compare(a["Name"], b["Name"]) })
-		matched.add(*named...)
-	}
+	matched.sortFrom(start)
 	for instance := range f.eachInstance {
-		some := false
-		for name := range instance {
-			some = hit(name) || some
-		}
-		if some {
+		if search.tryAll(instance) {
 			matched.add(instance)
 		}
 	}
 	// Unknown elements could add hits, which matters unless there is one already and no template lists them.
-	if f.gaps != nil && (result.state == NoMatch || result.state == Match && matched != nil) {
-		return unknownBecause(f.causes(func(Gap) bool { return true }))
+	if state := search.result.state; len(f.gaps) > 0 && (state == NoMatch || state == Match && matched != nil) {
+		return unknownBecause(f.allCauses())
 	}
-	return result
+	return search.result
+}
+
+// nameSearch applies an expression to names. They come in no order, so of several failures it keeps that on the least.
+type nameSearch struct {
+	expression *expression
+	result     verdict
+	failedOn   string
+}
+
+func (s *nameSearch) try(name string) bool {
+	if s.result.state == Failed && name >= s.failedOn {
+		return false
+	}
+	one := verdictOf(s.expression.onValue(name))
+	if one.state == Failed {
+		s.result, s.failedOn = one, name
+	}
+	s.result = s.result.or(one)
+	return one.state == Match
+}
+
+func (s *nameSearch) tryAll(instance map[string]string) (some bool) {
+	for name := range instance {
+		some = s.try(name) || some
+	}
+	return some
 }

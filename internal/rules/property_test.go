@@ -1,0 +1,116 @@
+package rules
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"testing"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+)
+
+const seeds = 2000
+
+func show(value any) string {
+	text, _ := json.Marshal(value)
+	return string(text)
+}
+
+func agree(a, b Outcome) bool {
+	return a.State == b.State && maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Vars, b.Vars)
+}
+
+func evaluateAll(layers []*nfd.Features, gaps []Gap, specs []nfd.Rule) (outcomes []Outcome) {
+	scope := NewScope(layers, gaps)
+	for _, spec := range specs {
+		outcomes = append(outcomes, scope.Evaluate(Compile(spec)))
+	}
+	return outcomes
+}
+
+// wantCommon guards against a generator that makes a property vacuous.
+func wantCommon(t *testing.T, counts map[State]int, states ...State) {
+	t.Helper()
+	for _, state := range states {
+		if counts[state] < seeds/10 {
+			t.Errorf("only %d outcomes were %s", counts[state], stateNames[state])
+		}
+	}
+}
+
+func TestTheEngineAgreesWithANaiveEvaluator(t *testing.T) {
+	counts := map[State]int{}
+	for seed := range seeds {
+		g := newGenerator(seed)
+		layers, specs := upTo(g, 3, g.layer), upTo(g, 8, g.rule)
+		reference := newNaive(layers)
+		for i, got := range evaluateAll(layers, nil, specs) {
+			if want := reference.evaluate(specs[i]); !agree(got, want) {
+				t.Fatalf("seed %d: got %+v, want %+v\n%s\n%s", seed, got, want, show(specs[:i+1]), show(layers))
+			}
+			counts[got.State]++
+		}
+	}
+	wantCommon(t, counts, Match, NoMatch, Failed)
+}
+
+func TestEvaluationIsRepeatableAndChangesNothing(t *testing.T) {
+	for seed := range seeds {
+		g := newGenerator(seed)
+		layers, specs := upTo(g, 3, g.layer), upTo(g, 8, g.rule)
+		gaps := upTo(g, 2, func() Gap { return gapIn(pick(g, featurePool), pick(g, namePool)) })
+		before := show([]any{layers, specs})
+		first, second := evaluateAll(layers, gaps, specs), evaluateAll(layers, gaps, specs)
+		for i, a := range first {
+			if b := second[i]; !agree(a, b) || !reflect.DeepEqual(a.Causes, b.Causes) || fmt.Sprint(a.Err) != fmt.Sprint(b.Err) {
+				t.Fatalf("seed %d: first %+v, then %+v", seed, a, b)
+			}
+		}
+		if after := show([]any{layers, specs}); after != before {
+			t.Fatalf("seed %d: the inputs changed from\n%s\nto\n%s", seed, before, after)
+		}
+	}
+}
+
+func TestAKnownOutcomeHoldsHoweverTheGapsAreFilled(t *testing.T) {
+	counts := map[State]int{}
+	for seed := range seeds {
+		g := newGenerator(seed)
+		layers, specs := upTo(g, 3, g.layer), upTo(g, 8, g.rule)
+		var places [][]string
+		var gaps []Gap
+		for _, i := range g.Perm(len(featurePool))[:1+g.IntN(2)] {
+			place := append([]string{featurePool[i]}, upTo(g, 1, func() string { return pick(g, namePool) })...)
+			places, gaps = append(places, place), append(gaps, gapIn(place[0], place[1:]...))
+		}
+		outcomes := evaluateAll(layers, gaps, specs)
+		for range 6 {
+			filled := layers
+			for _, place := range places {
+				filled = g.fill(filled, place[0], place[1:]...)
+			}
+			reference := newNaive(filled)
+			for i, got := range outcomes {
+				want := reference.evaluate(specs[i])
+				// What later rules see of a failed one is up to the caller.
+				if got.State != Unknown && (got.State == Failed) != (want.State == Failed) {
+					break
+				}
+				if counts[got.State]++; got.State != Unknown && !agree(got, want) {
+					t.Fatalf("seed %d: with gaps in %v got %+v, but filled %+v\n%s\n%s", seed, places, got, want, show(specs[:i+1]), show(filled))
+				}
+			}
+		}
+	}
+	wantCommon(t, counts, Match, NoMatch, Unknown)
+}
+
+func TestATermOnAnUnknownFeatureIsUnknown(t *testing.T) {
+	everywhere := []Gap{{Cause: "gone", Feature: func(string) bool { return true }}}
+	for seed := range seeds {
+		g := newGenerator(seed)
+		spec := nfd.Rule{MatchFeatures: nfd.FeatureMatcher{g.term()}}
+		wantState(t, seed, NewScope(upTo(g, 3, g.layer), everywhere).Evaluate(Compile(spec)), Unknown)
+	}
+}
