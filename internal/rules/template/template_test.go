@@ -42,7 +42,7 @@ func TestOutput(t *testing.T) {
 	for text, want := range map[string]map[string]string{
 		"":                              {},
 		`{{define "unused"}}a=b{{end}}`: {},
-		" a = b=c \r\n\n\t\nd=\n=e":     {"a ": " b=c", "d": "", "": "e"},
+		" a = b=c \r\n\n\t\nd=\n=e":     {"a ": " b=c", "d": "", "": "e"}, //nolint:gocritic // the space is part of the key
 		"a=1\na=2":                      {"a": "2"},
 		`a={{keys (dict "c" 1 "a" 2 "b" 3) (dict "0" 0)}}{{values (dict "c" 1 "a" 2 "b" 3)}}`: {"a": "[a b c 0][2 3 1]"},
 	} {
