@@ -6,6 +6,7 @@ import (
 	"github.com/holdfast-k8s/holdfast/api"
 	"github.com/holdfast-k8s/holdfast/internal/config"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/cpu"
+	"github.com/holdfast-k8s/holdfast/worker/internal/source/custom"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/fake"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/kernel"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/network"
@@ -46,11 +47,21 @@ type CoreConfig struct {
 // SourcesConfig holds the options of each source that has any.
 type SourcesConfig struct {
 	CPU     cpu.Config     `json:"cpu"`
+	Custom  custom.Config  `json:"custom"`
 	Fake    fake.Config    `json:"fake"`
 	Kernel  kernel.Config  `json:"kernel"`
+	Local   LocalConfig    `json:"local"`
 	Network network.Config `json:"network"`
 	PCI     pci.Config     `json:"pci"`
 	USB     usb.Config     `json:"usb"`
+}
+
+// LocalConfig is empty: the local source has no options any more.
+type LocalConfig struct{}
+
+// RetiredKeys tells the config loader what to say of keys that NFD once had.
+func (LocalConfig) RetiredKeys() map[string]string {
+	return map[string]string{"hooksEnabled": "hooks are never run: have the program write its output to a file in features.d"}
 }
 
 // DefaultConfig returns the settings that apply without a config file.

@@ -54,5 +54,6 @@ func newDetector(cfg Config, hostRoot, nodeName string) (*detect.Detector, error
 		LabelSources:      cfg.Core.LabelSources,
 		LabelWhiteList:    cfg.Core.LabelWhiteList.Regexp,
 		NoPublishFeatures: cfg.Core.NoPublishFeatures,
+		CustomRules:       cfg.Sources.Custom,
 	}), nil
 }

@@ -71,12 +71,22 @@ func (p *passes) report(result detect.Result) publish.Report {
 
 // repeat makes a pass now, on each change that it can notice, and after each interval unless that is zero.
 func (p *passes) repeat(ctx context.Context, interval time.Duration, deliver func(publish.Report)) {
-	devices, files := p.listen(ctx)
+	devices, files := daemon.NewSignal(), daemon.NewSignal()
+	if err := notice.WatchDevices(ctx, devices.Raise); err != nil {
+		klog.InfoS("Devices that are plugged in or out will show at the next periodic pass", "cause", err)
+	}
+	watched := folderWatches{}
+	watched.follow(ctx, p.detector.Folders(), files.Raise)
+	p.detector.WaitForWriters(watched.writing)
 	tick := time.Tick(interval)
 	result := p.whole(ctx)
 	// A pass that was cut short has not read what it calls unknown.
 	for ctx.Err() == nil {
 		deliver(p.report(result))
+		// A new subdirectory may have changed between its reading and its watch.
+		if watched.follow(ctx, p.detector.Folders(), files.Raise) {
+			files.Raise()
+		}
 		var revisit <-chan time.Time
 		if !result.Revisit.IsZero() {
 			revisit = time.After(time.Until(result.Revisit))
@@ -93,26 +103,6 @@ func (p *passes) repeat(ctx context.Context, interval time.Duration, deliver fun
 			result = p.detector.PassFiles(ctx)
 		}
 	}
-}
-
-// listen returns signals for changes of devices and of feature files.
-func (p *passes) listen(ctx context.Context) (devices, files daemon.Signal) {
-	devices, files = daemon.NewSignal(), daemon.NewSignal()
-	if err := notice.WatchDevices(ctx, devices.Raise); err != nil {
-		klog.InfoS("Devices that are plugged in or out will show at the next periodic pass", "cause", err)
-	}
-	dir, on := p.detector.FeatureFolder()
-	if !on {
-		return devices, files
-	}
-	writing := func(string) bool { return false }
-	if folder, err := notice.WatchFolder(ctx, dir, files.Raise); err != nil {
-		klog.ErrorS(err, "Changes of feature files will show at the next periodic pass")
-	} else {
-		writing = folder.Writing
-	}
-	p.detector.WaitForWriters(writing)
-	return devices, files
 }
 
 func (p *passes) ready() error {

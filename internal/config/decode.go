@@ -17,6 +17,8 @@ type decoder struct {
 	origin   string
 	warnings []string
 	nodes    int
+	// strict means that the caller decides what a warning leads to.
+	strict bool
 }
 
 func (d *decoder) place(node *yaml.Node, path string) string {
@@ -40,6 +42,9 @@ func (d *decoder) locate(node *yaml.Node, path string, err error) error {
 
 func (d *decoder) decode(node *yaml.Node, target reflect.Value, path string) error {
 	node = resolve(node)
+	if custom, ok := target.Addr().Interface().(Unmarshaler); ok {
+		return custom.UnmarshalConfig(Value{d, node, path})
+	}
 	if isNull(node) {
 		if slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Map, reflect.Slice, reflect.Interface}, target.Kind()) {
 			target.SetZero()
@@ -83,20 +88,32 @@ func (d *decoder) decodeStruct(node *yaml.Node, target reflect.Value, path strin
 		key, keyPath := entry.key, join(path, entry.key.Value)
 		name, known := findFold(fields, key.Value)
 		if !known {
-			d.warn(key, keyPath, explainUnknown(key.Value, target, fields))
+			d.warn(key, keyPath, d.explainUnknown(key.Value, target, fields))
 			continue
 		}
-		if line, twice := seen[name]; twice {
-			d.warn(key, keyPath, fmt.Sprintf("also set on line %d; the later value wins", line))
-		}
-		if !entry.merged {
-			seen[name] = key.Line
-		}
+		d.checkRepeat(seen, name, entry, keyPath)
 		if err := d.decode(entry.value, fields[name], keyPath); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// checkRepeat warns of a key that is in seen, which has the line of each key so far.
+func (d *decoder) checkRepeat(seen map[string]int, name string, e entry, path string) {
+	if line, twice := seen[name]; twice {
+		d.warn(e.key, path, fmt.Sprintf("also set on line %d%s", line, d.effect("; the later value wins")))
+	}
+	if !e.merged {
+		seen[name] = e.key.Line
+	}
+}
+
+func (d *decoder) effect(text string) string {
+	if d.strict {
+		return ""
+	}
+	return text
 }
 
 func (d *decoder) decodeMap(node *yaml.Node, target reflect.Value, path string) error {
@@ -107,7 +124,9 @@ func (d *decoder) decodeMap(node *yaml.Node, target reflect.Value, path string) 
 	if target.IsNil() {
 		target.Set(reflect.MakeMap(target.Type()))
 	}
+	seen := map[string]int{}
 	for _, entry := range entries {
+		d.checkRepeat(seen, entry.key.Value, entry, join(path, entry.key.Value))
 		key, value := reflect.New(target.Type().Key()).Elem(), reflect.New(target.Type().Elem()).Elem()
 		if err := decodeScalar(entry.key, key); err != nil {
 			return d.locate(entry.key, path, err)
@@ -165,14 +184,14 @@ func findFold[V any](in map[string]V, key string) (string, bool) {
 	return "", false
 }
 
-func explainUnknown(key string, target reflect.Value, fields map[string]reflect.Value) string {
+func (d *decoder) explainUnknown(key string, target reflect.Value, fields map[string]reflect.Value) string {
 	if retirer, ok := target.Addr().Interface().(Retirer); ok {
 		retired := retirer.RetiredKeys()
 		if name, found := findFold(retired, key); found {
-			return "retired key is ignored; " + retired[name]
+			return "retired key" + d.effect(" is ignored") + "; " + retired[name]
 		}
 	}
-	return "unknown key is ignored" + Suggest(key, slices.Sorted(maps.Keys(fields)))
+	return "unknown key" + d.effect(" is ignored") + Suggest(key, slices.Sorted(maps.Keys(fields)))
 }
 
 func join(path, key string) string {

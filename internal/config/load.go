@@ -56,6 +56,13 @@ func Load(into any, from Sources) (warnings []string, err error) {
 	return append(file.warnings, options.warnings...), err
 }
 
+// Parse reads text as Load reads a file. Errors and warnings call it origin.
+func Parse(into any, origin string, text []byte) (warnings []string, err error) {
+	d := decoder{origin: origin}
+	err = d.overlay(text, reflect.ValueOf(into).Elem())
+	return d.warnings, err
+}
+
 func readFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {

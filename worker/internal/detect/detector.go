@@ -15,6 +15,7 @@ import (
 	"github.com/holdfast-k8s/holdfast/api"
 	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source"
+	"github.com/holdfast-k8s/holdfast/worker/internal/source/custom"
 )
 
 const defaultTimeout = 5 * time.Second
@@ -31,6 +32,8 @@ type Options struct {
 	LabelSources      []string
 	LabelWhiteList    *regexp.Regexp
 	NoPublishFeatures []string
+	// CustomRules is sources.custom.
+	CustomRules custom.Config
 	// Timeout limits the reading of a feature. Zero means five seconds.
 	Timeout time.Duration
 	// Now tells the time, for entries that expire. Nil means time.Now.
@@ -44,9 +47,9 @@ type Result struct {
 	Provenance api.Provenance
 	// Dropped maps each label that Kubernetes would refuse to the reason.
 	Dropped map[string]string
-	// Warnings describe settings and lines of feature files that have no effect.
+	// Warnings describe settings, rules and lines of files that have no effect or are retired.
 	Warnings []string
-	// Revisit, unless it is zero, is when the feature files give another result although nobody touches them.
+	// Revisit, unless it is zero, is when the files give another result although nobody touches them.
 	Revisit time.Time
 }
 
@@ -58,9 +61,11 @@ type Detector struct {
 	sources  []activeSource
 	labelled map[string]bool
 	// files is nil if the local source is off.
-	files    *featureFiles
-	warnings []string
-	previous *Result
+	files *featureFiles
+	// ruleFiles is nil if the custom source is off.
+	ruleFiles *folder[custom.File]
+	warnings  []string
+	previous  *Result
 }
 
 // activeSource is a source with the features that are read of it.
@@ -90,6 +95,9 @@ func New(host hostfs.FS, sources []source.Source, options Options) *Detector {
 	}
 	if read[localSource] {
 		d.files = newFeatureFiles(host.Own(), options)
+	}
+	if labelled[customSource] {
+		d.ruleFiles = newRuleFiles(host.Own(), options)
 	}
 	return d
 }
@@ -138,7 +146,7 @@ func (d *Detector) Pass(ctx context.Context) Result {
 	return d.PassFiles(ctx)
 }
 
-// PassFiles reads only the feature files, and takes the rest from the last Pass.
+// PassFiles reads only the files of features and of rules, and takes the rest from the last Pass.
 func (d *Detector) PassFiles(ctx context.Context) Result {
 	result := newResult()
 	result.Warnings = slices.Clone(d.warnings)
@@ -149,7 +157,8 @@ func (d *Detector) PassFiles(ctx context.Context) Result {
 		d.files.refresh(ctx)
 		d.files.addFeatures(&result)
 	}
-	if d.labelled[customSource] {
+	if d.ruleFiles != nil {
+		d.ruleFiles.refresh(ctx)
 		d.addCustomLabels(&result)
 	}
 	if d.files != nil && d.labelled[localSource] {

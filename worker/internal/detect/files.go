@@ -39,22 +39,13 @@ func newFeatureFiles(host hostfs.FS, options Options) *featureFiles {
 	}}
 }
 
-func parseFeatureFile(data []byte) (local.File, error) {
+func parseFeatureFile(_ string, data []byte) (local.File, error) {
 	file, err := local.Parse(data)
 	if len(file.Entries) > maxFileEntries {
 		return local.File{}, fmt.Errorf("it has %d entries, and the limit is %d", len(file.Entries), maxFileEntries)
 	}
 	return file, err
 }
-
-// FeatureFolder returns where on this machine the feature files are, or false if the local source is off.
-func (d *Detector) FeatureFolder() (dir string, on bool) {
-	return d.host.Own().Locate(local.Folder), d.files != nil
-}
-
-// WaitForWriters makes passes keep a feature file's last content while it has only just changed,
-// or while writing says that it is still open.
-func (d *Detector) WaitForWriters(writing func(name string) bool) { d.files.writing = writing }
 
 // seed rebuilds each file from what an earlier report has of it: all but expiry times and overridden entries.
 func (f *featureFiles) seed(spec *nfd.NodeFeatureSpec, p api.Provenance) {

@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -33,12 +30,16 @@ type folder[T any] struct {
 	// input names the folder in the provenance.
 	input       string
 	maxFileSize int64
-	parse       func(data []byte) (T, error)
-	options     Options
-	// writing, if set, says whether a file is still open for writing. Without it, files are taken as they are.
-	writing func(name string) bool
+	parse       func(input string, data []byte) (T, error)
+	// nested says to enter real subdirectories, one level deep.
+	nested  bool
+	options Options
+	// writing, if set, says whether the file at a path of this machine is still open for writing. Without it, files are taken as they are.
+	writing func(path string) bool
 
 	files map[string]*folderFile[T]
+	// subdirs are those that were entered at the last listing.
+	subdirs []string
 	// fault is why the folder could not be listed, and listed is whether it ever was.
 	fault  error
 	listed bool
@@ -50,6 +51,9 @@ type folder[T any] struct {
 type folderFile[T any] struct {
 	content *T // The last good one.
 	fault   error
+	// parsed is the text that was parsed last, if any, and parseFault how that went.
+	parsed     *string
+	parseFault error
 	// seen is the text at the last read, and seenAt when it was first read so.
 	seen   string
 	seenAt time.Time
@@ -63,9 +67,16 @@ type fileRead struct {
 }
 
 func (f *folder[T]) refresh(ctx context.Context) {
-	names, err := guarded(ctx, &f.lists, f.options.Timeout, f.list)
+	found, err := guarded(ctx, &f.lists, f.options.Timeout, f.list)
 	if f.fault, f.unsettled = err, false; err != nil {
 		return
+	}
+	names := found.files
+	// What cannot be listed may well have the files that it had.
+	for name := range f.files {
+		if found.faults[path.Dir(name)] != nil {
+			names = append(names, name)
+		}
 	}
 	files, reads := make(map[string]*folderFile[T], len(names)), make([]fileRead, len(names))
 	var reading sync.WaitGroup
@@ -96,19 +107,10 @@ func (f *folder[T]) refresh(ctx context.Context) {
 		}
 		f.take(name, files[name], read)
 	}
-	f.files, f.listed = files, true
-}
-
-func (f *folder[T]) list() ([]string, error) {
-	names, err := f.host.List(f.dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+	for subdir, err := range found.faults {
+		files[subdir] = &folderFile[T]{fault: err}
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, ".") })
-	if len(names) > maxFolderFiles {
-		return nil, fmt.Errorf("%s has %d files, and the limit is %d", f.dir, len(names), maxFolderFiles)
-	}
-	return names, err
+	f.files, f.subdirs, f.listed = files, found.subdirs, true
 }
 
 // read takes anything but a regular file to be missing.
@@ -147,10 +149,13 @@ func (f *folder[T]) take(name string, file *folderFile[T], read fileRead) {
 		}
 		return
 	}
-	content, err := f.parse([]byte(read.text))
-	if file.fault = err; err == nil {
-		file.content = &content
+	if file.parsed == nil || *file.parsed != read.text {
+		content, err := f.parse(f.inputOf(name), []byte(read.text))
+		if file.parsed, file.parseFault = &read.text, err; err == nil {
+			file.content = &content
+		}
 	}
+	file.fault = file.parseFault
 }
 
 func (f *folder[T]) settled(name string, file *folderFile[T], read fileRead) bool {
@@ -161,7 +166,7 @@ func (f *folder[T]) settled(name string, file *folderFile[T], read fileRead) boo
 	if file.seenAt.IsZero() || read.text != file.seen {
 		file.seen, file.seenAt = read.text, now
 	}
-	if f.writing(name) {
+	if f.writing(f.host.Locate(path.Join(f.dir, name))) {
 		return false
 	}
 	// A file that is written again and again settles once two reads agree.
@@ -185,7 +190,7 @@ func (f *folder[T]) inputOf(name string) string { return f.input + "/" + validTe
 
 // contents yields the input and the last good content of each file, in the order of their names.
 func (f *folder[T]) contents(yield func(string, *T) bool) {
-	for _, name := range slices.Sorted(maps.Keys(f.files)) {
+	for _, name := range f.names() {
 		if content := f.files[name].content; content != nil && !yield(f.inputOf(name), content) {
 			return
 		}

@@ -15,7 +15,7 @@ func logChanges(log klog.Logger, before, now *Result) {
 	}
 	for _, warning := range now.Warnings {
 		if !slices.Contains(before.Warnings, warning) {
-			log.Info("Ignoring something that was written", "warning", warning)
+			log.Info("A setting or file needs attention", "warning", warning)
 		}
 	}
 	for _, key := range changed(before.Provenance.Stale, now.Provenance.Stale) {
