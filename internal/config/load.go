@@ -83,7 +83,7 @@ func (d *decoder) overlay(text []byte, target reflect.Value) error {
 		documents, err = parse(expandIndentation(text))
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", d.origin, err)
+		return fmt.Errorf("%s: %w%s", d.origin, err, syntaxHint(text))
 	}
 	if len(documents) == 0 {
 		return nil
@@ -111,6 +111,23 @@ func parse(text []byte) ([]*yaml.Node, error) {
 			documents = append(documents, document.Content[0])
 		}
 	}
+}
+
+// syntaxHint points at what pasted text brings along, which the parser's messages never name.
+func syntaxHint(text []byte) string {
+	for i, line := range bytes.Split(text, []byte("\n")) {
+		content := bytes.TrimLeft(line, " \t")
+		switch {
+		case len(content) == 0 || content[0] == '#':
+		case bytes.HasPrefix(content, []byte("```")):
+			return fmt.Sprintf(" (line %d is a Markdown fence)", i+1)
+		case bytes.ContainsRune(content, '\u00a0'):
+			return fmt.Sprintf(" (line %d has a no-break space)", i+1)
+		case bytes.ContainsRune(line[:len(line)-len(content)], '\t'):
+			return fmt.Sprintf(" (line %d is indented with a tab)", i+1)
+		}
+	}
+	return ""
 }
 
 // expandIndentation replaces the tabs that indent a line with spaces, as a terminal would show them.
