@@ -62,7 +62,7 @@ func TestTemplates(t *testing.T) {
 		want               values // nil if it fails
 	}{
 		{"", "a=b", values{}},
-		{"matchFeatures: [YES]", `" a = b=c \n\n d="`, values{"a ": " b=c", "d": ""}},
+		{"matchFeatures: [YES]", `" a = b=c \n\n d="`, values{"a ": " b=c", "d": ""}}, //nolint:gocritic // Only whole lines are trimmed.
 		{"matchFeatures: [YES]", "static=lost", values{}},
 		{"matchFeatures: [NVIDIA, INTEL]", each, values{"10de": "x", "8086": "x", "last": "8086"}},
 		{"matchAny: [{matchFeatures: [INTEL]}, {matchFeatures: [NO]}, {matchFeatures: [NVIDIA]}]", each,

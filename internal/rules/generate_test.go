@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 )
@@ -85,7 +86,9 @@ func (g generator) term() nfd.FeatureMatcherTerm {
 
 func (g generator) rule() nfd.Rule {
 	r := nfd.Rule{Labels: g.values(), Vars: g.values(), MatchFeatures: upTo(g, 2, g.term)}
-	r.MatchAny = upTo(g, 2, func() nfd.MatchAnyElem { return nfd.MatchAnyElem{MatchFeatures: upTo(g, 2, g.term)} })
+	if g.oneIn(3) {
+		r.MatchAny = upTo(g, 3, func() nfd.MatchAnyElem { return nfd.MatchAnyElem{MatchFeatures: upTo(g, 2, g.term)} })
+	}
 	if g.oneIn(3) {
 		r.LabelsTemplate = pick(g, templatePool)
 	}
@@ -94,6 +97,17 @@ func (g generator) rule() nfd.Rule {
 	}
 	return r
 }
+
+// rulePool is shared by all seeds, because compiling a template costs far more than running it.
+var rulePool = sync.OnceValue(func() (pool []*Rule) {
+	g := newGenerator(-1)
+	for range 1000 {
+		pool = append(pool, Compile(g.rule()))
+	}
+	return pool
+})
+
+func (g generator) rules() []*Rule { return upTo(g, 8, func() *Rule { return pick(g, rulePool()) }) }
 
 // fill returns a copy of the layers in which one element of a feature is drawn anew or, without an element, all of it.
 func (g generator) fill(layers []*nfd.Features, feature string, element ...string) (filled []*nfd.Features) {

@@ -10,7 +10,7 @@ import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 )
 
-const seeds = 2000
+const seeds = 4000
 
 func show(value any) string {
 	text, _ := json.Marshal(value)
@@ -21,10 +21,10 @@ func agree(a, b Outcome) bool {
 	return a.State == b.State && maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Vars, b.Vars)
 }
 
-func evaluateAll(layers []*nfd.Features, gaps []Gap, specs []nfd.Rule) (outcomes []Outcome) {
+func evaluateAll(layers []*nfd.Features, gaps []Gap, list []*Rule) (outcomes []Outcome) {
 	scope := NewScope(layers, gaps)
-	for _, spec := range specs {
-		outcomes = append(outcomes, scope.Evaluate(Compile(spec)))
+	for _, r := range list {
+		outcomes = append(outcomes, scope.Evaluate(r))
 	}
 	return outcomes
 }
@@ -43,11 +43,11 @@ func TestTheEngineAgreesWithANaiveEvaluator(t *testing.T) {
 	counts := map[State]int{}
 	for seed := range seeds {
 		g := newGenerator(seed)
-		layers, specs := upTo(g, 3, g.layer), upTo(g, 8, g.rule)
+		layers, list := upTo(g, 3, g.layer), g.rules()
 		reference := newNaive(layers)
-		for i, got := range evaluateAll(layers, nil, specs) {
-			if want := reference.evaluate(specs[i]); !agree(got, want) {
-				t.Fatalf("seed %d: got %+v, want %+v\n%s\n%s", seed, got, want, show(specs[:i+1]), show(layers))
+		for i, got := range evaluateAll(layers, nil, list) {
+			if want := reference.evaluate(list[i].Spec); !agree(got, want) {
+				t.Fatalf("seed %d: got %+v, want %+v\n%s\n%s", seed, got, want, show(list[:i+1]), show(layers))
 			}
 			counts[got.State]++
 		}
@@ -56,18 +56,18 @@ func TestTheEngineAgreesWithANaiveEvaluator(t *testing.T) {
 }
 
 func TestEvaluationIsRepeatableAndChangesNothing(t *testing.T) {
-	for seed := range seeds {
+	for seed := range seeds / 4 {
 		g := newGenerator(seed)
-		layers, specs := upTo(g, 3, g.layer), upTo(g, 8, g.rule)
+		layers, list := upTo(g, 3, g.layer), g.rules()
 		gaps := upTo(g, 2, func() Gap { return gapIn(pick(g, featurePool), pick(g, namePool)) })
-		before := show([]any{layers, specs})
-		first, second := evaluateAll(layers, gaps, specs), evaluateAll(layers, gaps, specs)
+		before := show([]any{layers, list})
+		first, second := evaluateAll(layers, gaps, list), evaluateAll(layers, gaps, list)
 		for i, a := range first {
 			if b := second[i]; !agree(a, b) || !reflect.DeepEqual(a.Causes, b.Causes) || fmt.Sprint(a.Err) != fmt.Sprint(b.Err) {
 				t.Fatalf("seed %d: first %+v, then %+v", seed, a, b)
 			}
 		}
-		if after := show([]any{layers, specs}); after != before {
+		if after := show([]any{layers, list}); after != before {
 			t.Fatalf("seed %d: the inputs changed from\n%s\nto\n%s", seed, before, after)
 		}
 	}
@@ -77,28 +77,28 @@ func TestAKnownOutcomeHoldsHoweverTheGapsAreFilled(t *testing.T) {
 	counts := map[State]int{}
 	for seed := range seeds {
 		g := newGenerator(seed)
-		layers, specs := upTo(g, 3, g.layer), upTo(g, 8, g.rule)
+		layers, list := upTo(g, 3, g.layer), g.rules()
 		var places [][]string
 		var gaps []Gap
 		for _, i := range g.Perm(len(featurePool))[:1+g.IntN(2)] {
 			place := append([]string{featurePool[i]}, upTo(g, 1, func() string { return pick(g, namePool) })...)
 			places, gaps = append(places, place), append(gaps, gapIn(place[0], place[1:]...))
 		}
-		outcomes := evaluateAll(layers, gaps, specs)
-		for range 6 {
+		outcomes := evaluateAll(layers, gaps, list)
+		for range 3 {
 			filled := layers
 			for _, place := range places {
 				filled = g.fill(filled, place[0], place[1:]...)
 			}
 			reference := newNaive(filled)
 			for i, got := range outcomes {
-				want := reference.evaluate(specs[i])
+				want := reference.evaluate(list[i].Spec)
 				// What later rules see of a failed one is up to the caller.
 				if got.State != Unknown && (got.State == Failed) != (want.State == Failed) {
 					break
 				}
 				if counts[got.State]++; got.State != Unknown && !agree(got, want) {
-					t.Fatalf("seed %d: with gaps in %v got %+v, but filled %+v\n%s\n%s", seed, places, got, want, show(specs[:i+1]), show(filled))
+					t.Fatalf("seed %d: with gaps in %v got %+v, but filled %+v\n%s\n%s", seed, places, got, want, show(list[:i+1]), show(filled))
 				}
 			}
 		}

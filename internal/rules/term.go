@@ -78,28 +78,37 @@ func (e *expression) onSets(f *feature, matched *hits) verdict {
 }
 
 // matchInstances needs one instance to satisfy every expression.
-func (t *term) matchInstances(f *feature, matched *hits) (result verdict) {
+func (t *term) matchInstances(f *feature, matched *hits) verdict {
 	oneIsEnough := matched == nil && !slices.ContainsFunc(t.expressions, func(e *expression) bool { return e.canFail })
+	some := false
 	for instance := range f.eachInstance {
-		one := verdict{state: Match}
-		for _, e := range t.expressions {
-			if value, found := instance[e.element]; found {
-				one = one.and(verdictOf(e.onValue(value)))
-			} else {
-				one = one.and(verdictOf(e.onMissing(), nil))
-			}
-			if one.state == NoMatch {
-				break
-			}
+		matches, err := t.matchInstance(instance)
+		if err != nil || matches && oneIsEnough {
+			return verdictOf(matches, err)
 		}
-		if one.state == Match {
+		if matches {
+			some = true
 			matched.add(instance)
 		}
-		if result = result.or(one); result.state == Match && oneIsEnough {
-			break
+	}
+	return verdictOf(some, nil)
+}
+
+// matchInstance is the inner loop of most rules, so it does without verdicts: no part of an instance is unknown.
+func (t *term) matchInstance(instance map[string]string) (matches bool, failure error) {
+	for _, e := range t.expressions {
+		matches, err := e.onMissing(), error(nil)
+		if value, found := instance[e.element]; found {
+			matches, err = e.onValue(value)
+		}
+		if !matches && err == nil {
+			return false, nil
+		}
+		if failure == nil {
+			failure = err
 		}
 	}
-	return result
+	return failure == nil, failure
 }
 
 // matchNames needs one name to satisfy the expression.
