@@ -17,9 +17,10 @@ type Data = map[string]map[string][]map[string]string
 
 // Template is a parsed template. It is safe for concurrent use.
 type Template struct {
-	trees   map[string]*parse.Tree // metered, and shared by all runners
-	used    map[string]function
-	runners sync.Pool
+	trees    map[string]*parse.Tree // metered, and shared by all runners
+	used     map[string]function
+	runners  sync.Pool
+	failures costlyFailures
 }
 
 // A runner binds the trees to one meter. text/template has no way to pass
@@ -59,6 +60,9 @@ func Parse(text string) (*Template, error) {
 // Run executes the template and splits its output into keys and values. It
 // never changes data.
 func (t *Template) Run(data Data) (map[string]string, error) {
+	if err := t.failures.recall(data); err != nil {
+		return nil, err
+	}
 	r, ok := t.runners.Get().(*runner)
 	if !ok {
 		var err error
@@ -71,7 +75,11 @@ func (t *Template) Run(data Data) (map[string]string, error) {
 		t.runners.Put(r)
 	}()
 	if err := r.template.Execute(&r.meter, data); err != nil {
-		return nil, explain(err)
+		explained := explain(err)
+		if errors.As(err, new(limitError)) {
+			t.failures.remember(data, explained)
+		}
+		return nil, explained
 	}
 	return splitOutput(r.output)
 }
