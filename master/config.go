@@ -9,6 +9,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/holdfast-k8s/holdfast/internal/config"
 	"github.com/holdfast-k8s/holdfast/internal/ledger"
@@ -32,6 +33,7 @@ type Config struct {
 	RemovalGrace       Grace    `json:"removalGrace"`
 	MissingReportGrace Grace    `json:"missingReportGrace"`
 	ProtectedLabels    []string `json:"protectedLabels"`
+	StartupTaint       string   `json:"startupTaint"`
 
 	// These have flags only.
 	Instance             string       `json:"-"`
@@ -100,6 +102,8 @@ func (c Config) settings(namespace string) (*plan.Settings, error) {
 	switch {
 	case c.NfdAPIParallelism <= 0:
 		return nil, fmt.Errorf("nfdApiParallelism is %d, and must be at least 1", c.NfdAPIParallelism)
+	case c.StartupTaint != "" && len(validation.IsQualifiedName(c.StartupTaint)) > 0:
+		return nil, fmt.Errorf("startupTaint %q is not a taint's key, such as example.com/not-labelled; leave out the value and effect", c.StartupTaint)
 	case c.InformerPageSize < 0:
 		return nil, fmt.Errorf("informerPageSize is %d, and must not be negative", c.InformerPageSize)
 	}
@@ -110,6 +114,7 @@ func (c Config) settings(namespace string) (*plan.Settings, error) {
 		DisableAutoPrefix:     c.FeatureGates.DisableAutoPrefix,
 		DenyNodeFeatureLabels: c.Restrictions.DenyNodeFeatureLabels,
 		ProtectForeignKeys:    !c.Restrictions.AllowOverwrite,
+		StartupTaint:          c.StartupTaint,
 	}
 	for kind, disabled := range map[ledger.Kind]bool{
 		ledger.Label: c.Restrictions.DisableLabels, ledger.Annotation: c.Restrictions.DisableAnnotations,

@@ -89,7 +89,7 @@ func (c Config) controllerOptions(namespace string) (controller.Options, error) 
 	}
 	options := controller.Options{
 		Settings: settings, Workers: c.NfdAPIParallelism, PageSize: c.InformerPageSize,
-		ResyncPeriod: c.ResyncPeriod.Duration, NoPublish: c.NoPublish,
+		ResyncPeriod: c.ResyncPeriod.Duration, NoPublish: c.NoPublish, Groups: c.FeatureGates.NodeFeatureGroupAPI,
 	}
 	if selector := c.Restrictions.NodeFeatureNamespaceSelector; selector != nil {
 		if options.Namespaces, err = metav1.LabelSelectorAsSelector(selector); err != nil {

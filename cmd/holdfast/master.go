@@ -72,5 +72,6 @@ func bindMasterFlags(flags *pflag.FlagSet, cfg *master.Config) {
 	flags.Var(typed{&cfg.RemovalGrace, "duration"}, "removal-grace",
 		"how long to hold the keys of a deleted feature file, third-party NodeFeature or rule")
 	flags.Var(typed{&cfg.MissingReportGrace, "duration"}, "missing-report-grace", "how long to hold the keys of a worker's missing report")
+	flags.StringVar(&cfg.StartupTaint, "startup-taint", cfg.StartupTaint, "`key` of a taint to remove with the first labels from a node's current boot")
 	flags.Var(commaList{&cfg.ProtectedLabels}, "protected-labels", "keys that only a person may remove or change; * is any text")
 }

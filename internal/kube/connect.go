@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	appsv1 "k8s.io/client-go/kubernetes/typed/apps/v1"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
@@ -51,6 +52,7 @@ func Connect(kubeconfig string) (config *rest.Config, namespace string, err erro
 type Client struct {
 	*api.Client
 	Core         corev1.CoreV1Interface
+	Apps         appsv1.DaemonSetsGetter
 	Coordination coordinationv1.CoordinationV1Interface
 	Metadata     metadata.Interface
 }
@@ -68,11 +70,12 @@ func NewClient(config *rest.Config, component string) (*Client, error) {
 		return nil, fmt.Errorf("setting up the connection: %w", err)
 	}
 	var c Client
-	var errs [4]error
+	var errs [5]error
 	c.Client, errs[0] = api.NewClient(config, httpClient)
 	c.Core, errs[1] = corev1.NewForConfigAndClient(config, httpClient)
 	c.Coordination, errs[2] = coordinationv1.NewForConfigAndClient(config, httpClient)
 	c.Metadata, errs[3] = metadata.NewForConfigAndClient(config, httpClient)
+	c.Apps, errs[4] = appsv1.NewForConfigAndClient(config, httpClient)
 	return &c, errors.Join(errs[:]...)
 }
 

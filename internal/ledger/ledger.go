@@ -97,6 +97,7 @@ type Hold struct {
 type Revisions struct {
 	Reports uint64 `json:"reports,omitempty"`
 	Rules   uint64 `json:"rules,omitempty"`
+	Groups  uint64 `json:"groups,omitempty"`
 }
 
 // Ledger is everything that one instance of Holdfast keeps on a Node.
@@ -111,6 +112,9 @@ type Ledger struct {
 	Takeover *uint64
 	// Seen lets a master tell that its caches are behind those of the master that wrote last.
 	Seen Revisions
+
+	// Lift, if set, is the key of a taint that is not Holdfast's, and goes in the same write. It is not stored.
+	Lift string
 
 	// Recorded is set by Read if the origin record was there and sound. Damage says why one was not.
 	Recorded bool

@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// Origin names an input: "worker", "worker:INPUT", "object:NAMESPACE/NAME", "rule:OBJECT/RULE" or "unexplained".
+// Origin names an input: "worker", "worker:INPUT", "object:NAMESPACE/NAME", "rule:OBJECT/RULE",
+// "group:NAME" or "unexplained".
 type Origin string
 
 const (
@@ -23,6 +24,7 @@ const (
 	FromWorker = "worker"
 	FromObject = "object"
 	FromRule   = "rule"
+	FromGroup  = "group"
 )
 
 // WorkerInput is one input of the worker, as api.Provenance names it.
@@ -38,6 +40,12 @@ func Object(namespace, name string) Origin { return Origin(FromObject + ":" + na
 
 // Rule is one rule of a NodeFeatureRule.
 func Rule(object, rule string) Origin { return Origin(FromRule + ":" + object + "/" + rule) }
+
+// RuleObject is a whole NodeFeatureRule.
+func RuleObject(name string) Origin { return Origin(FromRule + ":" + name) }
+
+// Group is a NodeFeatureGroup.
+func Group(name string) Origin { return Origin(FromGroup + ":" + name) }
 
 // Kind returns the part before the colon.
 func (o Origin) Kind() string {

@@ -28,10 +28,16 @@ func (p Patch) Empty() bool {
 // Between the two, the node tracks both the resources that come and those that go, so a crash orphans neither.
 func (i Instance) Patches(node *corev1.Node, have, next *Ledger) []Patch {
 	others := i.Others(node)
+	taints := diff(Taint, node, have, next, others)
+	for _, taint := range node.Spec.Taints {
+		if _, managed := next.Entries[TaintKey(taint)]; taint.Key == next.Lift && !managed {
+			taints[TaintKey(taint).Name] = nil
+		}
+	}
 	main := Patch{
 		Labels:      diff(Label, node, have, next, others),
 		Annotations: diff(Annotation, node, have, next, others),
-		Taints:      applyTaints(node.Spec.Taints, diff(Taint, node, have, next, others)),
+		Taints:      applyTaints(node.Spec.Taints, taints),
 	}
 	status := Patch{Resources: diff(Resource, node, have, next, others)}
 

@@ -3,13 +3,12 @@
 package plan
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/holdfast-k8s/holdfast/internal/ledger"
+	"github.com/holdfast-k8s/holdfast/internal/rules"
 )
 
 // Input is all that the plan of one node depends on.
@@ -20,14 +19,23 @@ type Input struct {
 	// Reports are the node's NodeFeatures, in any order.
 	Reports []*Report
 	Cluster
-	Now time.Time
+	// Numbers has, by the name of the group, the numbers that the node is given. It keeps any other that it has.
+	Numbers map[string]Number
+	Now     time.Time
 	// Frozen keeps every deadline from passing, for when the inputs may be out of date.
 	Frozen bool
 }
 
 // Cluster is the part of the input that all nodes share.
 type Cluster struct {
-	ReportCRD CRD
+	// RuleSets and Groups are sorted by name. GroupsOn is false if the config turns groups off.
+	RuleSets []*RuleSet
+	Groups   []*Group
+	GroupsOn bool
+
+	ReportCRD, RuleCRD, GroupCRD CRD
+	// Measure, if not nil, is called before each NodeFeatureRule is evaluated, and done after.
+	Measure func(ruleSet string) (done func())
 	// Selected, if not nil, says whether reports from a namespace count.
 	Selected func(namespace string) (selected, known bool)
 }
@@ -52,6 +60,9 @@ type Result struct {
 	// Released has the keys that the release annotation names.
 	Released []ledger.Key
 	Rejected []Rejection
+	Failures []Failure
+	// Standings has one for each of the input's groups.
+	Standings []Standing
 	// Ignored has the reports that do not count, each with the cause.
 	Ignored map[ledger.Origin]Disqualification
 	// Expired has the inputs whose deadline passed in this plan. A writer must confirm that they are still gone.
@@ -94,6 +105,14 @@ type pass struct {
 	counted []*Report
 	worker  *Report
 	doubts  map[ledger.Origin]*doubt
+	// through has the doubt that makes a rule's outcome unknown, and claimDoubts that about a single claim.
+	// A nil among the latter says that nothing holds the claim.
+	through     map[ledger.Origin]*doubt
+	claimDoubts map[claimID]*doubt
+	gaps        []rules.Gap
+	scope       *rules.Scope
+	// asked has what the present inputs ask for, unchecked, in the order of precedence.
+	asked []ask
 	// wants has the claims on each key, the last of which wins.
 	wants map[ledger.Key][]claim
 	holds map[holdID]*ledger.Hold
@@ -109,19 +128,35 @@ func (s *Settings) Plan(in Input) Result {
 			Removed: map[ledger.Key]Removal{},
 			Ignored: map[ledger.Origin]Disqualification{},
 		},
-		doubts: map[ledger.Origin]*doubt{},
-		wants:  map[ledger.Key][]claim{},
-		holds:  map[holdID]*ledger.Hold{},
+		doubts:      map[ledger.Origin]*doubt{},
+		through:     map[ledger.Origin]*doubt{},
+		claimDoubts: map[claimID]*doubt{},
+		wants:       map[ledger.Key][]claim{},
+		holds:       map[holdID]*ledger.Hold{},
 	}
 	p.identifyMachine()
 	p.admitReports()
 	p.doubtWorker()
 	p.doubtObjects()
-	p.wantReportLabels()
+	p.findGaps()
+	p.scope = p.newScope()
+	p.askForReportLabels()
+	p.runRules()
+	p.runGroups()
+	p.checkAsked()
 	p.limitWants()
 	p.retain()
 	p.finishHolds()
-	slices.SortFunc(p.Rejected, func(a, b Rejection) int { return cmp.Or(a.Key.Compare(b.Key), cmp.Compare(a.Origin, b.Origin)) })
+	p.sortRejected()
+	if p.worker != nil {
+		p.Next.Lift = s.StartupTaint
+	}
 	p.Patches = s.Instance.Patches(in.Node, p.Have, p.Next)
 	return p.Result
+}
+
+func (p *pass) planAgainBy(deadline time.Time) {
+	if p.Deadline.IsZero() || deadline.Before(p.Deadline) {
+		p.Deadline = deadline
+	}
 }

@@ -55,8 +55,13 @@ const workerMark = ""
 
 // names yields the name of each feature in the report, and workerMark if that applies.
 func (r *Report) names(yield func(string) bool) {
-	_ = (!r.ByWorker || yield(workerMark)) &&
-		yieldKeys(r.Spec.Features.Flags, yield) &&
+	if !r.ByWorker || yield(workerMark) {
+		r.featureNames(yield)
+	}
+}
+
+func (r *Report) featureNames(yield func(string) bool) {
+	_ = yieldKeys(r.Spec.Features.Flags, yield) &&
 		yieldKeys(r.Spec.Features.Attributes, yield) &&
 		yieldKeys(r.Spec.Features.Instances, yield)
 }

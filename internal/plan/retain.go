@@ -18,15 +18,34 @@ var (
 
 // retain decides, for each key that the node has or should have, whether it is set, held or removed.
 func (p *pass) retain() {
-	others := p.Instance.Others(p.Node)
-	for key, claims := range p.wants {
-		if _, tracked := p.Have.Entries[key]; !tracked && len(claims) > 0 {
+	others, indexLabels := p.Instance.Others(p.Node), map[ledger.Key]bool{}
+	decide := func(key ledger.Key) {
+		if had, tracked := p.Have.Entries[key]; tracked {
+			p.settle(key, had, others)
+		} else if claims := p.wants[key]; len(claims) > 0 {
 			p.adopt(key, entryOf(claims), others)
 		}
 	}
-	for key, had := range p.Have.Entries {
-		p.settle(key, had, others)
+	for _, g := range p.Groups {
+		if g.Numbered() {
+			indexLabels[g.indexLabel] = true
+		}
 	}
+	for key := range p.Have.Entries {
+		if _, wanted := p.wants[key]; !wanted {
+			p.wants[key] = nil
+		}
+	}
+	for key := range p.wants {
+		if !indexLabels[key] {
+			decide(key)
+		}
+	}
+	p.number(func() {
+		for key := range indexLabels {
+			decide(key)
+		}
+	})
 	slices.SortFunc(p.Repaired, ledger.Key.Compare)
 }
 
@@ -112,9 +131,11 @@ func (p *pass) carry(key ledger.Key, old ledger.Claim, claims []claim) ([]claim,
 	if p.permits(key, old.Origin) != nil || p.unlabelled(old.Origin) {
 		return claims, TurnedOff
 	}
-	d := p.doubtAbout(old.Origin)
-	if old.Origin == ledger.Unexplained {
+	d, decided := p.claimDoubts[claimID{key, old.Origin}]
+	if !decided && old.Origin == ledger.Unexplained {
 		d, place = p.doubtAboutUnexplained(old, claims)
+	} else if !decided {
+		d = p.doubtAbout(old.Origin)
 	}
 	switch {
 	case d == nil:
@@ -133,6 +154,8 @@ func (p *pass) unlabelled(origin ledger.Origin) bool {
 // doubtAbout returns the doubt that keeps an origin from speaking for itself, or nil.
 func (p *pass) doubtAbout(origin ledger.Origin) *doubt {
 	switch {
+	case p.through[origin] != nil:
+		return p.through[origin]
 	case origin == ledger.Worker:
 		// The report did not say which input was behind the key, so it may be any.
 		return p.strongestDoubt(func(d *doubt) bool { return d.cause.Kind() == ledger.FromWorker })

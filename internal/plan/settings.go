@@ -36,6 +36,16 @@ type Settings struct {
 	Disabled              []ledger.Kind
 	DenyNodeFeatureLabels bool
 	ProtectForeignKeys    bool
+	// StartupTaint, if set, is the key of a taint that goes with the first labels from the node's current boot.
+	StartupTaint string
+}
+
+// keyOf gives a name without a namespace the default one.
+func (s *Settings) keyOf(kind ledger.Kind, name string) ledger.Key {
+	if !s.DisableAutoPrefix && !strings.Contains(name, "/") {
+		name = ledger.DefaultPrefix + name
+	}
+	return ledger.Key{Kind: kind, Name: name}
 }
 
 // errTurnedOff rejects a key as the config intends, so it is not worth telling anyone.

@@ -4,16 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/holdfast-k8s/holdfast/internal/ledger"
 )
-
-// maxNodeSize bounds the bytes of names and values that inputs may ask for on one node. The tracking annotations
-// and the record repeat them, held keys come on top, and a Node's annotations must fit in 256 KiB.
-const maxNodeSize = 96 << 10
 
 // claim is what one input asks for under a key.
 type claim struct {
@@ -23,10 +18,24 @@ type claim struct {
 	doubt *doubt
 }
 
-func (p *pass) wantReportLabels() {
+type claimID struct {
+	key    ledger.Key
+	origin ledger.Origin
+}
+
+type ask struct {
+	key ledger.Key
+	claim
+}
+
+func (a ask) isReference() bool {
+	return strings.HasPrefix(a.Value, "@") && (a.key.Kind == ledger.Label || a.key.Kind == ledger.Resource)
+}
+
+func (p *pass) askForReportLabels() {
 	for _, report := range p.counted {
 		origin := p.originOf(report)
-		p.wantAll(ledger.Label, report.Spec.Labels, func(name string) ledger.Origin {
+		p.askForAll(ledger.Label, report.Spec.Labels, func(name string) ledger.Origin {
 			if report == p.worker {
 				return ledger.WorkerInput(report.Provenance.Labels[name])
 			}
@@ -35,17 +44,32 @@ func (p *pass) wantReportLabels() {
 	}
 }
 
-// wantAll adds one input's keys over those of earlier inputs. If it has a key in both spellings, the prefixed one wins.
-func (p *pass) wantAll(kind ledger.Kind, values map[string]string, originOf func(name string) ledger.Origin) {
+// askForAll adds one input's keys over those of earlier inputs. If it has a key in both spellings, the prefixed one wins.
+func (p *pass) askForAll(kind ledger.Kind, values map[string]string, originOf func(name string) ledger.Origin) {
 	for name, value := range values {
-		key := ledger.Key{Kind: kind, Name: name}
-		if !p.DisableAutoPrefix && !strings.Contains(name, "/") {
-			key.Name = ledger.DefaultPrefix + name
-			if _, both := values[key.Name]; both {
-				continue
-			}
+		key := p.keyOf(kind, name)
+		if _, both := values[key.Name]; key.Name == name || !both {
+			p.asked = append(p.asked, ask{key, claim{Claim: ledger.Claim{Value: value, Origin: originOf(name)}}})
 		}
-		p.want(key, claim{Claim: ledger.Claim{Value: value, Origin: originOf(name)}})
+	}
+}
+
+// checkAsked turns what was asked for into claims. References are resolved now that every rule has run.
+func (p *pass) checkAsked() {
+	for _, a := range p.asked {
+		if !a.isReference() {
+			p.want(a.key, a.claim)
+			continue
+		}
+		switch value, found, causes := p.scope.Resolve(a.Value[1:]); {
+		case causes != nil:
+			p.claimDoubts[claimID{a.key, a.Origin}] = p.doubtBehind(causes)
+		case found:
+			a.Value = value
+			p.want(a.key, a.claim)
+		default:
+			p.reject(a.key, a.Origin, fmt.Errorf("%.80q names no attribute of this node", a.Value))
+		}
 	}
 }
 
@@ -55,11 +79,19 @@ func (p *pass) want(key ledger.Key, c claim) {
 	if err == nil {
 		c.Value, err = canonical(key, c.Value)
 	}
-	if err != nil {
-		p.reject(key, c.Origin, err)
+	if err == nil {
+		p.wants[key] = append(withoutOrigin(p.wants[key], c.Origin), c)
 		return
 	}
-	p.wants[key] = append(withoutOrigin(p.wants[key], c.Origin), c)
+	p.reject(key, c.Origin, err)
+	// A slip in a rule's value must not take the label away.
+	if id := (holdID{RuleFailed, c.Origin}); c.Origin.Kind() == ledger.FromRule && p.Have != nil {
+		p.claimDoubts[claimID{key, c.Origin}] = &doubt{holdID: id, since: p.since(id)}
+	}
+}
+
+func (p *pass) sortRejected() {
+	slices.SortFunc(p.Rejected, func(a, b Rejection) int { return cmp.Or(a.Key.Compare(b.Key), cmp.Compare(a.Origin, b.Origin)) })
 }
 
 func withoutOrigin(claims []claim, origin ledger.Origin) []claim {
@@ -71,33 +103,3 @@ func (p *pass) reject(key ledger.Key, origin ledger.Origin, cause error) {
 		p.Rejected = append(p.Rejected, Rejection{key, origin, cause})
 	}
 }
-
-// limitWants sets the largest inputs aside until the rest fit on the node. They keep what they had before.
-func (p *pass) limitWants() {
-	sizes, firstKeys, total := map[ledger.Origin]int{}, map[ledger.Origin]ledger.Key{}, 0
-	for key, claims := range p.wants {
-		for _, c := range claims {
-			size := len(key.Name) + len(c.Value)
-			if first, seen := firstKeys[c.Origin]; !seen || key.Compare(first) < 0 {
-				firstKeys[c.Origin] = key
-			}
-			sizes[c.Origin] += size
-			total += size
-		}
-	}
-	for total > maxNodeSize {
-		largest := slices.MaxFunc(slices.Sorted(maps.Keys(sizes)), func(a, b ledger.Origin) int { return cmp.Compare(sizes[a], sizes[b]) })
-		p.reject(firstKeys[largest], largest, fmt.Errorf("%w: this input asks for %d bytes of names and values, and a node's inputs together may have %d",
-			ErrOverLimit, sizes[largest], maxNodeSize))
-		for key, claims := range p.wants {
-			p.wants[key] = withoutOrigin(claims, largest)
-		}
-		id := holdID{OverLimit, largest}
-		p.doubts[largest] = &doubt{holdID: id, since: p.since(id)}
-		total -= sizes[largest]
-		delete(sizes, largest)
-	}
-}
-
-// ErrOverLimit rejects all the keys of an input at once.
-var ErrOverLimit = errors.New("over the limit")

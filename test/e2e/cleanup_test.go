@@ -264,10 +264,10 @@ func markedNode(e *cluster.Env, name string, instance ledger.Instance) *corev1.N
 func markNode(e *cluster.Env, name string, instance ledger.Instance) {
 	node, key := e.Node(name), ledger.DefaultPrefix+string(instance)+"gpu"
 	next := &ledger.Ledger{Entries: map[ledger.Key]ledger.Entry{
-		{Kind: ledger.Label, Name: key}:                       {Value: "true", Origin: ledger.Worker},
-		{Kind: ledger.Annotation, Name: key}:                  {Value: "note", Origin: ledger.Worker},
-		{Kind: ledger.Resource, Name: key}:                    {Value: "2", Origin: ledger.Worker},
-		{Kind: ledger.Taint, Name: key + ":PreferNoSchedule"}: {Value: "yes", Origin: ledger.Worker},
+		{Kind: ledger.Label, Name: key}:                       {Claim: ledger.Claim{Value: "true", Origin: ledger.Worker}},
+		{Kind: ledger.Annotation, Name: key}:                  {Claim: ledger.Claim{Value: "note", Origin: ledger.Worker}},
+		{Kind: ledger.Resource, Name: key}:                    {Claim: ledger.Claim{Value: "2", Origin: ledger.Worker}},
+		{Kind: ledger.Taint, Name: key + ":PreferNoSchedule"}: {Claim: ledger.Claim{Value: "yes", Origin: ledger.Worker}},
 	}}
 	_, err := ledger.Write(e.Ctx, e.Client.CoreV1().Nodes(), node, instance.Patches(node, instance.Read(node), next))
 	e.Must(err)

@@ -102,11 +102,15 @@ func TestTheMasterWritesNothingBeforeItsCachesAreComplete(t *testing.T) {
 }
 
 // runMasterHere runs a master in the test's process, where its connection can be tampered with.
-func runMasterHere(t *testing.T, e *cluster.Env, config *rest.Config) (stop func()) {
+func runMasterHere(t *testing.T, e *cluster.Env, config *rest.Config, edits ...func(*master.Config)) (stop func()) {
+	cfg := master.DefaultConfig()
+	for _, edit := range edits {
+		edit(&cfg)
+	}
 	ctx, cancel := context.WithCancel(e.Ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
-		if err := master.Run(ctx, master.DefaultConfig(), master.Environment{Cluster: config, Namespace: e.Namespace}); err != nil {
+		if err := master.Run(ctx, cfg, master.Environment{Cluster: config, Namespace: e.Namespace}); err != nil {
 			t.Error(err)
 		}
 	})

@@ -1,16 +1,17 @@
 package e2e
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/holdfast-k8s/holdfast/api"
+	"github.com/holdfast-k8s/holdfast/internal/kube"
 	"github.com/holdfast-k8s/holdfast/test/cluster"
 )
 
@@ -29,7 +30,6 @@ func startMaster(e *cluster.Env, as *cluster.Identity, args ...string) *cluster.
 // report creates or updates a NodeFeature in the test's namespace. One named after its node is the worker's.
 func report(e *cluster.Env, name, node string, spec labels, edits ...func(*nfd.NodeFeature)) {
 	object := &nfd.NodeFeature{
-		TypeMeta:   metav1.TypeMeta{APIVersion: nfd.SchemeGroupVersion.String(), Kind: "NodeFeature"},
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels{nfd.NodeFeatureObjNodeNameLabel: api.NodeLabelValue(node)}},
 		Spec:       nfd.NodeFeatureSpec{Features: *nfd.NewFeatures(), Labels: labels{}},
 	}
@@ -39,9 +39,19 @@ func report(e *cluster.Env, name, node string, spec labels, edits ...func(*nfd.N
 	for _, edit := range edits {
 		edit(object)
 	}
-	manifest, err := json.Marshal(object)
+	client, err := kube.NewClient(e.Config, "test")
 	e.Must(err)
-	e.Apply(string(manifest))
+	reports := client.NodeFeatures(e.Namespace)
+	e.Must(retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		existing := e.NodeFeature(name)
+		if existing == nil {
+			_, err = reports.Create(e.Ctx, object, metav1.CreateOptions{})
+			return err
+		}
+		object.ResourceVersion = existing.ResourceVersion
+		_, err = reports.Update(e.Ctx, object, metav1.UpdateOptions{})
+		return err
+	}))
 }
 
 func waitForReport(e *cluster.Env, name, what string, check func(*nfd.NodeFeature) error) (found *nfd.NodeFeature) {

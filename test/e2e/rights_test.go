@@ -19,9 +19,15 @@ func masterRights(without ...string) cluster.Rights {
 			cluster.Rule("", "namespaces", "list", "watch"),
 			cluster.Rule("", "events", "create", "patch"),
 			cluster.Rule(nfdGroup, "nodefeatures", "get", "list", "watch"),
+			cluster.Rule(nfdGroup, "nodefeaturerules", "get", "list", "watch"),
 			cluster.Rule("apiextensions.k8s.io", "customresourcedefinitions", "get"),
 		}, func(rule rbacv1.PolicyRule) bool { return slices.Contains(without, rule.Resources[0]) }),
-		Namespaced: []rbacv1.PolicyRule{cluster.Rule("coordination.k8s.io", "leases", "create", "get", "update")},
+		Namespaced: []rbacv1.PolicyRule{
+			cluster.Rule("coordination.k8s.io", "leases", "create", "get", "update"),
+			cluster.Rule(nfdGroup, "nodefeaturegroups", "get", "list", "watch"),
+			cluster.Rule(nfdGroup, "nodefeaturegroups/status", "patch"),
+			cluster.Rule("apps", "daemonsets", "list"),
+		},
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/holdfast-k8s/holdfast/api"
 	"github.com/holdfast-k8s/holdfast/internal/kube"
+	"github.com/holdfast-k8s/holdfast/internal/ledger"
 	"github.com/holdfast-k8s/holdfast/internal/plan"
 )
 
@@ -24,6 +26,8 @@ type mirror interface {
 	Run(context.Context)
 	Synced() <-chan struct{}
 	Current() error
+	Missing() bool
+	Revision() uint64
 }
 
 // listener is told which nodes need a new plan.
@@ -31,6 +35,10 @@ type listener interface {
 	nodeChanged(key string)
 	reportChanged(key string)
 	everyNodeChanged()
+	// rulesChanged is for groups too, and trackGroups for a change of one that plans do not depend on.
+	rulesChanged()
+	trackGroups()
+	ruleSetDeleted(name string)
 }
 
 type namespace struct {
@@ -42,6 +50,9 @@ type namespace struct {
 type caches struct {
 	nodes   *kube.Mirror[*corev1.Node, corev1.Node]
 	reports *kube.Mirror[*nfd.NodeFeature, plan.Report]
+	rules   *kube.Mirror[*nfd.NodeFeatureRule, plan.RuleSet]
+	// groups is nil if they are off.
+	groups *kube.Mirror[*nfd.NodeFeatureGroup, plan.Group]
 	// namespaces is nil without a selector.
 	namespaces *kube.Mirror[*corev1.Namespace, namespace]
 	all        []mirror
@@ -74,6 +85,10 @@ func newCaches(client *kube.Client, options Options, to listener) *caches {
 		Listed: to.everyNodeChanged,
 	})
 	c.all = []mirror{c.nodes, c.reports}
+	c.watchRules(client, options, to)
+	if options.Groups {
+		c.watchGroups(client, options, to)
+	}
 	if options.Namespaces != nil {
 		c.watchNamespaces(client, options, to)
 	}
@@ -118,6 +133,30 @@ func (c *caches) node(key string) *corev1.Node {
 	return nil
 }
 
+func (c *caches) nodeKeys() []string {
+	nodes := c.nodes.List()
+	keys := make([]string, len(nodes))
+	for i, node := range nodes {
+		keys[i] = nodeKey(node)
+	}
+	return keys
+}
+
+// revisions returns how far the caches of inputs have come. That of a missing CRD can come no further.
+func (c *caches) revisions() ledger.Revisions {
+	of := func(m mirror) uint64 {
+		if m.Missing() {
+			return math.MaxUint64
+		}
+		return m.Revision()
+	}
+	revisions := ledger.Revisions{Reports: of(c.reports), Rules: of(c.rules), Groups: math.MaxUint64}
+	if c.groups != nil {
+		revisions.Groups = of(c.groups)
+	}
+	return revisions
+}
+
 func (c *caches) selected(name string) (selected, known bool) {
 	ns := c.namespaces.Get("", name)
 	return ns != nil && ns.selected, ns != nil
@@ -127,6 +166,12 @@ func nodeKey(node *corev1.Node) string { return api.NodeLabelValue(node.Name) }
 
 // trimNode keeps the fields that plans depend on.
 func trimNode(node *corev1.Node) *corev1.Node {
+	var notReady []corev1.NodeCondition
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady && condition.Status != corev1.ConditionTrue {
+			notReady = []corev1.NodeCondition{{Type: condition.Type, Status: condition.Status, LastTransitionTime: condition.LastTransitionTime}}
+		}
+	}
 	return &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion, CreationTimestamp: node.CreationTimestamp,
@@ -134,7 +179,7 @@ func trimNode(node *corev1.Node) *corev1.Node {
 		},
 		Spec: corev1.NodeSpec{Taints: node.Spec.Taints},
 		Status: corev1.NodeStatus{
-			Capacity: node.Status.Capacity,
+			Capacity: node.Status.Capacity, Conditions: notReady,
 			NodeInfo: corev1.NodeSystemInfo{BootID: node.Status.NodeInfo.BootID, SystemUUID: node.Status.NodeInfo.SystemUUID},
 		},
 	}

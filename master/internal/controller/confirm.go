@@ -80,28 +80,44 @@ func (c *confirmer) confirm(ctx context.Context, in plan.Input, expired []ledger
 }
 
 func (c *confirmer) confirmInput(ctx context.Context, in plan.Input, origin ledger.Origin) error {
-	ref := objectRef{kube.NFDResource(api.NodeFeatures), c.namespace, in.Node.Name}
-	if origin.Kind() == ledger.FromObject {
-		ref.namespace, ref.name = origin.Parts()
-	}
-	var planned uint64
-	for _, report := range in.Reports {
-		if report.Namespace == ref.namespace && report.Name == ref.name {
-			planned = report.Revision
-		}
-	}
+	ref, planned := c.objectOf(in, origin)
 	live, err := c.read(ctx, ref)
 	if err != nil {
 		return err
 	}
 	var actual uint64
-	if live != nil && live.Labels[nfd.NodeFeatureObjNodeNameLabel] == nodeKey(in.Node) {
+	if live != nil && (ref.resource.Resource != api.NodeFeatures || live.Labels[nfd.NodeFeatureObjNodeNameLabel] == nodeKey(in.Node)) {
 		actual = kube.Revision(live)
 	}
 	if actual != planned {
 		return fmt.Errorf("the cache is behind on %s", origin)
 	}
+	if origin == ledger.Unexplained {
+		// Nothing says whether such a key came from a report or a rule.
+		if err := c.confirmCRD(ctx, api.NodeFeatureRules); err != nil {
+			return err
+		}
+	}
 	return c.confirmCRD(ctx, ref.resource.Resource)
+}
+
+// objectOf returns the object that an input lives in, and the revision of it that a plan had, or 0 for none.
+func (c *confirmer) objectOf(in plan.Input, origin ledger.Origin) (ref objectRef, revision uint64) {
+	ref = objectRef{kube.NFDResource(api.NodeFeatures), c.namespace, in.Node.Name}
+	switch origin.Kind() {
+	case ledger.FromRule:
+		return objectRef{resource: kube.NFDResource(api.NodeFeatureRules), name: origin.Path()}, 0
+	case ledger.FromGroup:
+		return objectRef{kube.NFDResource(api.NodeFeatureGroups), c.namespace, origin.Path()}, 0
+	case ledger.FromObject:
+		ref.namespace, ref.name = origin.Parts()
+	}
+	for _, report := range in.Reports {
+		if report.Namespace == ref.namespace && report.Name == ref.name {
+			revision = report.Revision
+		}
+	}
+	return ref, revision
 }
 
 func (c *confirmer) confirmCRD(ctx context.Context, resource string) error {
@@ -119,11 +135,13 @@ func (c *confirmer) confirmCRD(ctx context.Context, resource string) error {
 	return nil
 }
 
-// crdCreated returns when a CRD was created, as last read, or zero.
-func (c *confirmer) crdCreated(resource string) time.Time {
+// dateCRDs fills in when each CRD was created, if that has been read.
+func (c *confirmer) dateCRDs(cluster *plan.Cluster) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.created[resource]
+	cluster.ReportCRD.Created = c.created[api.NodeFeatures]
+	cluster.RuleCRD.Created = c.created[api.NodeFeatureRules]
+	cluster.GroupCRD.Created = c.created[api.NodeFeatureGroups]
 }
 
 func (c *confirmer) read(ctx context.Context, ref objectRef) (*metav1.PartialObjectMetadata, error) {
@@ -135,6 +153,8 @@ func (c *confirmer) read(ctx context.Context, ref objectRef) (*metav1.PartialObj
 	if found && recent.cached == read.cached {
 		return recent.object, recent.err
 	}
+	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
+	defer cancel()
 	read.object, read.err = c.client.Metadata.Resource(ref.resource).Namespace(ref.namespace).Get(ctx, ref.name, metav1.GetOptions{})
 	if apierrors.IsNotFound(read.err) {
 		read.object, read.err = nil, nil

@@ -15,8 +15,10 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
+	"github.com/holdfast-k8s/holdfast/internal/daemon"
 	"github.com/holdfast-k8s/holdfast/internal/kube"
 	"github.com/holdfast-k8s/holdfast/internal/plan"
+	"github.com/holdfast-k8s/holdfast/master/internal/groups"
 )
 
 const (
@@ -33,6 +35,7 @@ type Options struct {
 	PageSize     int64
 	ResyncPeriod time.Duration
 	NoPublish    bool
+	Groups       bool
 }
 
 // Controller keeps every Node as the planner says. It keeps its caches current whether it leads or not.
@@ -47,6 +50,12 @@ type Controller struct {
 	states    *nodeStates
 	metrics   *metrics
 	events    *events
+	review    review
+
+	board    groups.Board
+	tracking sync.Mutex
+	// Each of these wakes a job of its own.
+	renumbering, relisting, reviewing daemon.Signal
 
 	// term is nil on a standby.
 	term atomic.Pointer[func() bool]
@@ -56,7 +65,10 @@ type Controller struct {
 
 // New returns a controller that stands by.
 func New(client *kube.Client, options Options, registry prometheus.Registerer, clock clock.Clock) *Controller {
-	c := &Controller{options: options, client: client, clock: clock, states: newNodeStates(clock)}
+	c := &Controller{
+		options: options, client: client, clock: clock, states: newNodeStates(clock), review: review{said: map[string]map[any]bool{}},
+		renumbering: daemon.NewSignal(), relisting: daemon.NewSignal(), reviewing: daemon.NewSignal(),
+	}
 	c.queue = workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, lastRetry))
 	c.caches = newCaches(client, options, c)
 	c.confirmer = newConfirmer(client, c.caches, options.Settings.Namespace, clock)
@@ -93,7 +105,7 @@ func (c *Controller) Ready() error {
 func (c *Controller) Lead(valid func() bool) {
 	klog.InfoS("Leading")
 	c.term.Store(&valid)
-	c.everyNodeChanged()
+	c.rulesChanged()
 }
 
 // StandBy stops the controller from writing.
@@ -101,6 +113,7 @@ func (c *Controller) StandBy() {
 	c.term.Store(nil)
 	c.refused.Store(nil)
 	c.states.clear()
+	c.trackGroups()
 	klog.InfoS("Standing by")
 }
 
@@ -114,6 +127,9 @@ func (c *Controller) Run(ctx context.Context) {
 			}
 		})
 	}
+	workers.Go(func() { onSignal(ctx, c.renumbering, renumberEvery, c.renumber) })
+	workers.Go(func() { onSignal(ctx, c.relisting, relistEvery, c.relist) })
+	workers.Go(func() { onSignal(ctx, c.reviewing, reviewEvery, c.reviewRules) })
 	if period := c.options.ResyncPeriod; period > 0 {
 		workers.Go(func() { wait.Until(c.everyNodeChanged, period, ctx.Done()) })
 	}
@@ -131,8 +147,6 @@ func (c *Controller) processNext(ctx context.Context) bool {
 	if c.term.Load() == nil {
 		return true
 	}
-	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
-	defer cancel()
 	if err := c.reconcile(ctx, key); err != nil {
 		c.failed(key, err)
 		c.queue.AddRateLimited(key)
@@ -156,7 +170,15 @@ func (c *Controller) reportChanged(key string) {
 }
 
 func (c *Controller) everyNodeChanged() {
-	for _, node := range c.caches.nodes.List() {
-		c.nodeChanged(nodeKey(node))
+	for _, key := range c.caches.nodeKeys() {
+		c.nodeChanged(key)
 	}
 }
+
+func (c *Controller) rulesChanged() {
+	c.trackGroups()
+	c.reviewing.Raise()
+	c.everyNodeChanged()
+}
+
+func (c *Controller) ruleSetDeleted(name string) { c.metrics.ruleDuration.DeleteLabelValues(name) }

@@ -18,6 +18,8 @@ type metrics struct {
 	removals                    *prometheus.CounterVec
 	repairs, eventsDropped      prometheus.Counter
 	latency                     prometheus.Histogram
+	ruleErrors, groupUpdates    prometheus.Counter
+	ruleDuration                *prometheus.HistogramVec
 }
 
 func newMetrics(registry prometheus.Registerer, c *Controller) *metrics {
@@ -40,6 +42,13 @@ func newMetrics(registry prometheus.Registerer, c *Controller) *metrics {
 		}, []string{"reason"}),
 		repairs:       counter("holdfast_master_repairs_total", "Keys restored after someone else changed or removed them."),
 		eventsDropped: counter("holdfast_master_events_dropped_total", "Events on Nodes that were left out to keep to the rate limit."),
+		ruleErrors:    counter("nfd_master_nodefeaturerule_processing_errors_total", "Invalid rules seen, and times that a rule failed on a node."),
+		groupUpdates:  counter("nfd_master_node_feature_group_update_requests_total", "Attempts to write a group's status."),
+		ruleDuration: with.NewHistogramVec(prometheus.HistogramOpts{
+			Name:    "nfd_master_nodefeaturerule_processing_duration_seconds",
+			Help:    "Time to evaluate a NodeFeatureRule on one node.",
+			Buckets: []float64{.0001, .00025, .0005, .001, .0025, .005, .01},
+		}, []string{"name"}),
 		latency: with.NewHistogram(prometheus.HistogramOpts{
 			Name:    "holdfast_master_report_to_label_seconds",
 			Help:    "Time from seeing a report change until the node was written.",
@@ -53,8 +62,15 @@ func newMetrics(registry prometheus.Registerer, c *Controller) *metrics {
 		func() float64 { return oneIf(c.term.Load() != nil) })
 	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "holdfast_master_ready", Help: "1 while /readyz passes."},
 		func() float64 { return oneIf(c.Ready() == nil) })
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "holdfast_master_invalid_rules", Help: "Rules and groups that are invalid."},
+		c.caches.invalidRules)
 	registry.MustRegister(stateCollector{c.states})
 	return m
+}
+
+func (m *metrics) measureRules(name string) (done func()) {
+	timer := prometheus.NewTimer(m.ruleDuration.WithLabelValues(name))
+	return func() { timer.ObserveDuration() }
 }
 
 func oneIf(condition bool) float64 {

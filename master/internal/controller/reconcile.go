@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/klog/v2"
 
-	"github.com/holdfast-k8s/holdfast/api"
 	"github.com/holdfast-k8s/holdfast/internal/kube"
 	"github.com/holdfast-k8s/holdfast/internal/ledger"
 	"github.com/holdfast-k8s/holdfast/internal/plan"
@@ -29,88 +27,107 @@ func (c *Controller) reconcile(ctx context.Context, key string) error {
 	node := c.caches.node(key)
 	if node == nil {
 		c.states.forget(key)
+		c.board.Remove(key)
+		c.boardChanged()
 		return nil
 	}
 	c.metrics.requests.Inc()
 	state := c.states.get(key)
 	// Read before the inputs, so that they are at least this new.
 	revisions := c.caches.revisions()
-	result := c.plan(ctx, key, node, state.annotations)
+	result := c.plan(ctx, plan.Input{
+		Node: node, Earlier: state.annotations, Reports: c.caches.reports.ByIndex(key),
+		Cluster: c.cluster(), Numbers: c.board.Offer(key), Now: c.clock.Now(),
+	})
 	if behind(revisions, result.Have.Seen, node) {
 		return fmt.Errorf("%w: another master has planned this node from newer inputs", errNotYet)
 	}
-	if len(result.Patches) > 0 && !c.options.NoPublish {
-		// With no new input, someone else has changed our keys. Should they insist, do not race them.
-		if result.Next.Seen == result.Have.Seen {
-			if delay := c.states.rewriteDelay(key); delay > 0 {
-				c.queue.AddAfter(key, delay)
-				return nil
-			}
+	c.reportFailures(node, result.Failures)
+
+	asPlanned := len(result.Patches) == 0
+	defer func() {
+		if c.board.Update(key, node.Name, result.Standings, asPlanned) {
+			c.boardChanged()
 		}
-		var err error
-		if node, err = c.write(ctx, node, result.Patches); err != nil {
+	}()
+	if !asPlanned && !c.options.NoPublish {
+		if delay := c.pace(key, result); delay > 0 {
+			c.queue.AddAfter(key, delay)
+			return nil
+		}
+		written, err := c.write(ctx, node, result.Patches)
+		if err != nil {
 			return err
 		}
-		c.announceWrite(node, result.Result, state.reported)
+		node, asPlanned = written, true
+		c.announceWrite(node, result, state.reported)
 	}
-	c.announceState(node, result.Result, c.states.settled(key, node, result.Result, state.reported))
+	c.announceState(node, result, c.states.settled(key, node, result, state.reported))
 	if !result.Deadline.IsZero() {
-		delay := result.Deadline.Sub(c.clock.Now())
-		if result.Frozen && delay <= 0 {
-			delay = confirmRetry
-		}
-		c.queue.AddAfter(key, delay)
+		c.queue.AddAfter(key, result.Deadline.Sub(c.clock.Now()))
 	}
 	return nil
 }
 
-// outcome is a plan, and whether its deadlines were kept from passing.
-type outcome struct {
-	plan.Result
-	Frozen bool
+// pace returns how long a write has to wait. With no new input, someone else has changed our keys;
+// should they insist, a race helps nobody.
+func (c *Controller) pace(key string, result plan.Result) time.Duration {
+	if result.Next.Seen != result.Have.Seen {
+		return 0
+	}
+	return c.states.rewriteDelay(key)
 }
 
 // plan lets a deadline pass only after a live read has shown that the caches are right about its input.
-func (c *Controller) plan(ctx context.Context, key string, node *corev1.Node, earlier map[string]string) outcome {
-	in := plan.Input{Node: node, Earlier: earlier, Reports: c.caches.reports.ByIndex(key), Cluster: c.cluster(), Now: c.clock.Now()}
+func (c *Controller) plan(ctx context.Context, in plan.Input) plan.Result {
 	result := c.options.Settings.Plan(in)
-	if len(result.Expired) > 0 {
-		in.Frozen = !c.confirmer.confirm(ctx, in, result.Expired)
-		in.ReportCRD.Created = c.confirmer.crdCreated(api.NodeFeatures)
-		result = c.options.Settings.Plan(in)
+	if len(result.Expired) == 0 {
+		return result
 	}
-	return outcome{result, in.Frozen}
+	in.Frozen = !c.confirmer.confirm(ctx, in, result.Expired)
+	c.confirmer.dateCRDs(&in.Cluster)
+	result = c.options.Settings.Plan(in)
+	if in.Frozen {
+		result.Deadline = c.clock.Now().Add(confirmRetry)
+	}
+	return result
 }
 
 func (c *Controller) cluster() plan.Cluster {
 	cluster := plan.Cluster{
-		ReportCRD: plan.CRD{Missing: c.caches.reports.Missing(), Created: c.confirmer.crdCreated(api.NodeFeatures)},
+		RuleSets: c.caches.sortedRuleSets(), Groups: c.caches.sortedGroups(), GroupsOn: c.options.Groups,
+		ReportCRD: plan.CRD{Missing: c.caches.reports.Missing()},
+		RuleCRD:   plan.CRD{Missing: c.caches.rules.Missing()},
+		GroupCRD:  plan.CRD{Missing: c.options.Groups && c.caches.groups.Missing()},
+		Measure:   c.metrics.measureRules,
 	}
+	c.confirmer.dateCRDs(&cluster)
 	if c.caches.namespaces != nil {
 		cluster.Selected = c.caches.selected
 	}
 	return cluster
 }
 
-func (c *caches) revisions() ledger.Revisions {
-	revisions := ledger.Revisions{Reports: c.reports.Revision()}
-	if c.reports.Missing() {
-		revisions.Reports = math.MaxUint64
-	}
-	return revisions
-}
-
 // behind reports whether the last write to a node was planned from inputs that these caches lack, as happens
 // while two masters overlap. A number above the node's own is not from this cluster's history, and is ignored.
 func behind(cached, seen ledger.Revisions, node *corev1.Node) bool {
-	limit := kube.Revision(node)
-	return cached.Reports < seen.Reports && seen.Reports <= limit || cached.Rules < seen.Rules && seen.Rules <= limit
+	lacks := func(cached, seen uint64) bool { return cached < seen && seen <= kube.Revision(node) }
+	return lacks(cached.Reports, seen.Reports) || lacks(cached.Rules, seen.Rules) || lacks(cached.Groups, seen.Groups)
+}
+
+func (c *Controller) mayWrite() error {
+	if valid := c.term.Load(); valid == nil || !(*valid)() {
+		return fmt.Errorf("%w: the Lease has not been renewed in time", errNotYet)
+	}
+	return nil
 }
 
 func (c *Controller) write(ctx context.Context, node *corev1.Node, patches []ledger.Patch) (*corev1.Node, error) {
-	if valid := c.term.Load(); valid == nil || !(*valid)() {
-		return nil, fmt.Errorf("%w: the Lease has not been renewed in time", errNotYet)
+	if err := c.mayWrite(); err != nil {
+		return nil, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
+	defer cancel()
 	written, err := ledger.Write(ctx, c.client.Core.Nodes(), node, patches)
 	if written != node {
 		c.caches.nodes.Observe(written)
@@ -124,6 +141,11 @@ func (c *Controller) write(ctx context.Context, node *corev1.Node, patches []led
 	return written, err
 }
 
+// isPassing is true of errors that are part of normal work.
+func isPassing(err error) bool {
+	return errors.Is(err, errNotYet) || errors.Is(err, context.Canceled) || apierrors.IsConflict(err) || apierrors.IsNotFound(err)
+}
+
 // lacksRight tells the authorizer's refusal, which holds for every node, from an admission check's.
 func lacksRight(err error) bool {
 	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), `cannot patch resource "nodes`)
@@ -131,7 +153,7 @@ func lacksRight(err error) bool {
 
 // failed reports a failure, once for as long as it stays the same.
 func (c *Controller) failed(key string, err error) {
-	if errors.Is(err, errNotYet) || errors.Is(err, context.Canceled) || apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+	if isPassing(err) {
 		klog.V(2).InfoS("Will plan the node again", "node", key, "cause", err)
 		return
 	}
