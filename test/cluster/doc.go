@@ -38,7 +38,9 @@
 //     runs: a stand-in for the kubelet reports pods ready and finishes their deletion.
 //   - Every revision of a Node: [Env.RecordNode].
 //   - Waiting: [Env.Eventually].
-//   - Outages: [Env.StopAPIServer], [Env.StopEtcd] and their Start counterparts.
+//   - Outages: [Env.StopAPIServer], [Env.StopEtcd] and their Start counterparts;
+//     [Env.SnapshotEtcd].
+//   - Faults in one client's requests: [Env.NewProxy].
 //
 // The binary is built once per run, with the race detector if the caller has it; a race in a
 // daemon fails the test. The build honours GOFLAGS, so GOFLAGS=-overlay=FILE reaches it.
