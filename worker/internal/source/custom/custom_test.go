@@ -142,7 +142,7 @@ func TestErrorsNameFileLineAndCause(t *testing.T) {
 			t.Errorf("%s: got %v, want %s", text, err, want)
 		}
 	}
-	if _, err := custom.Parse("f", []byte("- nmae: a")); err == nil {
+	if _, err := custom.Parse("f", []byte("- names: a")); err == nil {
 		t.Error("a rule whose name is misspelt would lose its labels")
 	}
 }
