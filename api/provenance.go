@@ -37,6 +37,8 @@ const (
 type Provenance struct {
 	// Labels maps each key of spec.labels to its input.
 	Labels map[string]string
+	// Overridden has, for each input, its labels that a later input of the worker overrode.
+	Overridden map[string]map[string]string
 	// Files maps each feature file that has entries, even expired ones, to the elements of the local features
 	// that it supplies. It is nil when the local source is off. The master takes a file that it knew
 	// and that is neither here nor unknown to have vanished.
@@ -59,15 +61,16 @@ const provenanceVersion = 1
 
 // storedProvenance refers to labels and elements by their position in the sorted keys of the spec.
 type storedProvenance struct {
-	Version    int                 `json:"v"`
-	Checksum   string              `json:"sum"`
-	Labels     map[string]string   `json:"labels,omitempty"`
-	Files      map[string]string   `json:"files,omitzero"`
-	Unknown    map[string]string   `json:"unknown,omitempty"`
-	Stale      map[string]string   `json:"stale,omitempty"`
-	Uses       map[string][]string `json:"uses,omitempty"`
-	Unlabelled []string            `json:"unlabelled,omitempty"`
-	Fixed      map[string]bool     `json:"fixed,omitempty"`
+	Version    int                          `json:"v"`
+	Checksum   string                       `json:"sum"`
+	Labels     map[string]string            `json:"labels,omitempty"`
+	Files      map[string]string            `json:"files,omitzero"`
+	Overridden map[string]map[string]string `json:"overridden,omitempty"`
+	Unknown    map[string]string            `json:"unknown,omitempty"`
+	Stale      map[string]string            `json:"stale,omitempty"`
+	Uses       map[string][]string          `json:"uses,omitempty"`
+	Unlabelled []string                     `json:"unlabelled,omitempty"`
+	Fixed      map[string]bool              `json:"fixed,omitempty"`
 }
 
 // Covers reports whether input is scope itself or lies below it.
@@ -76,12 +79,23 @@ func Covers(scope, input string) bool {
 	return found && (rest == "" || rest[0] == '/')
 }
 
+// Override notes that a label of an input was overridden.
+func (p *Provenance) Override(input, key, value string) {
+	if p.Overridden == nil {
+		p.Overridden = map[string]map[string]string{}
+	}
+	if p.Overridden[input] == nil {
+		p.Overridden[input] = map[string]string{}
+	}
+	p.Overridden[input][key] = value
+}
+
 // Encode returns the value of ProvenanceAnnotation for a report with this spec.
 func (p Provenance) Encode(spec *nfd.NodeFeatureSpec) string {
 	labels, elements, checksum := positionalLists(spec)
 	stored := storedProvenance{
 		Version: provenanceVersion, Checksum: checksum,
-		Labels: map[string]string{}, Unknown: p.Unknown, Stale: p.Stale, Uses: p.Uses, Unlabelled: p.Unlabelled, Fixed: p.Fixed,
+		Labels: map[string]string{}, Overridden: p.Overridden, Unknown: p.Unknown, Stale: p.Stale, Uses: p.Uses, Unlabelled: p.Unlabelled, Fixed: p.Fixed,
 	}
 	byInput := map[string][]int{}
 	for i, key := range labels {
@@ -110,7 +124,7 @@ func (p Provenance) Encode(spec *nfd.NodeFeatureSpec) string {
 }
 
 // DecodeProvenance reads the value of ProvenanceAnnotation. If the spec was edited after the annotation
-// was written, it returns an error along with all but Labels and Files, which depend on the spec.
+// was written, it returns an error along with all but Labels, Overridden and Files, which depend on the spec.
 func DecodeProvenance(text string, spec *nfd.NodeFeatureSpec) (Provenance, error) {
 	var stored storedProvenance
 	if err := json.Unmarshal([]byte(text), &stored); err != nil {
@@ -125,6 +139,7 @@ func DecodeProvenance(text string, spec *nfd.NodeFeatureSpec) (Provenance, error
 		return faults, errors.New("provenance was written for other labels than the report has")
 	}
 	p := faults
+	p.Overridden = stored.Overridden
 	p.Labels = make(map[string]string, len(labels))
 	for input, positions := range stored.Labels {
 		keys, err := ranges.Pick(positions, labels)

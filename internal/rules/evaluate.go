@@ -44,7 +44,7 @@ func (s *Scope) Evaluate(r *Rule) Outcome {
 		outcome.Causes = slices.Compact(outcome.Causes)
 		// A template can give any name, one that an earlier rule gave too.
 		for _, cause := range outcome.Causes {
-			s.Withhold(cause, func(name string, _ bool) bool { return r.HasTemplate() || r.Gives(name) })
+			s.Withhold(cause, func(name string, _ bool) bool { return r.MayGive(name) })
 		}
 	}
 	return outcome

@@ -36,6 +36,8 @@ type Rule struct {
 	all          matcher
 	any          []matcher
 	labels, vars *template.Template
+	// prefixes has what the names that the templates make can start with.
+	prefixes []string
 }
 
 // matcher is a list of terms that must all match.
@@ -80,6 +82,7 @@ func (r *Rule) compileTemplate(field, text string) *template.Template {
 	if text == "" {
 		return nil
 	}
+	r.prefixes = append(r.prefixes, namePrefixes(text)...)
 	parsed, err := template.Parse(text)
 	r.check(field, err)
 	return parsed
@@ -125,13 +128,6 @@ func (r *Rule) compileExpression(field, element string, spec *nfd.MatchExpressio
 
 // HasTemplate reports whether the names of the rule's outputs can depend on the node.
 func (r *Rule) HasTemplate() bool { return r.Spec.LabelsTemplate != "" || r.Spec.VarsTemplate != "" }
-
-// Gives reports whether name is one of the rule's static labels or variables.
-func (r *Rule) Gives(name string) bool {
-	_, isLabel := r.Spec.Labels[name]
-	_, isVariable := r.Spec.Vars[name]
-	return isLabel || isVariable
-}
 
 // Reads reports whether the rule's outcome can depend on an element of a feature.
 func (r *Rule) Reads(feature, element string) bool {

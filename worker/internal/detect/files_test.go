@@ -71,7 +71,7 @@ func TestEachFileIsAnInput(t *testing.T) {
 	})
 	got := h.expect("x=b y=1 hidden=true", "")
 	want := map[string][]string{"features.d/a": {"bad", "x", "y"}, "features.d/b": {"x", "z"}, "features.d/link": {"hidden"}}
-	if diff := cmp.Diff(want, got.Provenance.Files); diff != "" || got.Provenance.Labels["x"] != "features.d/b" {
+	if diff := cmp.Diff(want, got.Provenance.Files); diff != "" || got.Provenance.Labels["x"] != "features.d/b" || got.Provenance.Overridden["features.d/a"]["x"] != "a" {
 		t.Error(diff, got.Provenance.Labels)
 	}
 	if !strings.Contains(got.Dropped["bad"], `features.d/a: invalid value "a b"`) {

@@ -86,6 +86,9 @@ func (r *Result) addLabels(input, prefix string, labels map[string]string, white
 			r.Dropped[key] = input + ": " + reason
 			continue
 		}
+		if earlier, found := r.Provenance.Labels[key]; found && earlier != input {
+			r.Provenance.Override(earlier, key, r.Spec.Labels[key])
+		}
 		r.Spec.Labels[key], r.Provenance.Labels[key] = value, input
 	}
 }

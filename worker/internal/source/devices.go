@@ -2,6 +2,7 @@ package source
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,11 +17,16 @@ type DeviceConfig struct {
 	DeviceLabelFields []string `json:"deviceLabelFields"`
 }
 
+var deviceClass = regexp.MustCompile(`^[0-9a-fA-F]{0,4}$`)
+
 // Normalize puts the label fields in the order of valid, drops the unknown ones with a warning,
 // and uses fallback if none remain.
 func (c DeviceConfig) Normalize(source string, valid, fallback []string) (normal DeviceConfig, warnings []string) {
 	for _, class := range c.DeviceClassWhitelist {
 		normal.DeviceClassWhitelist = append(normal.DeviceClassWhitelist, strings.ToLower(class))
+		if !deviceClass.MatchString(class) {
+			warnings = append(warnings, fmt.Sprintf("sources.%s.deviceClassWhitelist: %q matches no device: use up to 4 hex digits, such as 03 or 0302", source, class))
+		}
 	}
 	for _, field := range c.DeviceLabelFields {
 		if !slices.Contains(valid, field) {

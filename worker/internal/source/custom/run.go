@@ -86,8 +86,8 @@ func (r *Run) evaluate(input string, rule Rule) Output {
 		}
 	}
 	// The misspelt key may be the one that has the rule's outputs.
-	open := compiled.HasTemplate() || rule.doubt != nil && !rule.translated
-	r.scope.Withhold(input, func(name string, present bool) bool { return compiled.Gives(name) || open && !present })
+	open := rule.doubt != nil && !rule.translated
+	r.scope.Withhold(input, func(name string, present bool) bool { return compiled.MayGive(name) || open && !present })
 	return Output{Input: input, Fault: fault}
 }
 

@@ -27,7 +27,13 @@ func DefaultConfig() Config {
 // New returns the kernel source.
 func New(cfg Config) source.Source {
 	kconfig, modules := &kconfig{Config: cfg}, &modules{}
-	return source.Source{Name: "kernel", Seed: modules.seed, Features: []source.Feature{
+	var warnings []string
+	for _, option := range cfg.ConfigOpts {
+		if name, prefixed := strings.CutPrefix(option, "CONFIG_"); prefixed {
+			warnings = append(warnings, "sources.kernel.configOpts: write "+name+", not "+option)
+		}
+	}
+	return source.Source{Name: "kernel", Warnings: warnings, Seed: modules.seed, Features: []source.Feature{
 		{
 			Name: "version", Read: source.Attributes(readVersion), FixedAtBoot: true,
 			Labels: source.LabelAttributes("version.", "full", "major", "minor", "revision"),
