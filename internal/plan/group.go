@@ -75,7 +75,23 @@ func (s *Settings) groupLabel(annotation, name, value string) (ledger.Key, error
 	return key, nil
 }
 
+// BadLabels returns the labels of a group that the config denies.
+func (s *Settings) BadLabels(g *Group) []Rejection {
+	p := &pass{Settings: s}
+	for _, key := range []ledger.Key{g.memberLabel, g.indexLabel} {
+		if err := s.permits(key, g.origin()); key.Name != "" && err != nil {
+			p.reject(key, g.origin(), err)
+		}
+	}
+	return p.Rejected
+}
+
 // Numbered reports whether the group gives its members an index.
 func (g *Group) Numbered() bool { return g.Invalid == nil && g.indexLabel.Name != "" }
+
+// SharesIndexWith reports whether two groups number with the same label, which can only show one's number.
+func (g *Group) SharesIndexWith(other *Group) bool {
+	return g != other && g.Numbered() && other.Numbered() && g.indexLabel == other.indexLabel
+}
 
 func (g *Group) origin() ledger.Origin { return ledger.Group(g.Name) }

@@ -71,3 +71,13 @@ func TestANodeThatIsLongNotReadyLosesItsNumberEvenWhileHeld(t *testing.T) {
 	w.pass(time.Second)
 	w.expect("model=a member", plan.ReportMissing)
 }
+
+func TestARenamedGroupTakesOverItsNumbers(t *testing.T) {
+	w := numberedMember(t)
+	w.Numbers, w.Groups[0].Name = nil, "a"
+	if w.expect("model=a member index=2", plan.RuleDeleted); w.last.Standings[0].Had.Value != 2 {
+		t.Errorf("got %+v", w.last.Standings[0])
+	}
+	w.pass(grace)
+	w.expect("model=a member index=2")
+}

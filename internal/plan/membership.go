@@ -40,6 +40,7 @@ func (p *pass) runGroups() {
 		switch {
 		case d != nil:
 			p.dependOn(g.origin(), d)
+			p.undecided = append(p.undecided, undecided{g.origin(), func(key ledger.Key) bool { return key == g.memberLabel }})
 		case member && g.memberLabel.Name != "":
 			p.asked = append(p.asked, ask{g.memberLabel, claim{Claim: ledger.Claim{Value: g.memberValue, Origin: g.origin()}}})
 			fallthrough
@@ -48,10 +49,14 @@ func (p *pass) runGroups() {
 		}
 	}
 	for origin := range p.Have.Inputs {
-		if p.GroupsOn && origin.Kind() == ledger.FromGroup && !slices.ContainsFunc(p.Groups, func(g *Group) bool { return g.origin() == origin }) {
+		if p.GroupsOn && origin.Kind() == ledger.FromGroup && !p.hasGroup(origin) {
 			p.doubt(origin, RuleDeleted, p.RemovalGrace, p.GroupCRD)
 		}
 	}
+}
+
+func (c Cluster) hasGroup(origin ledger.Origin) bool {
+	return slices.ContainsFunc(c.Groups, func(g *Group) bool { return g.origin() == origin })
 }
 
 // matchGroup returns whether the node is a member, or else the doubt that leaves it open.
@@ -69,7 +74,7 @@ func (p *pass) matchGroup(g *Group) (member bool, open *doubt) {
 		case outcome.State == rules.Failed:
 			cause := string(p.fail(g.origin(), Failure{&g.RuleSet, rule, outcome.Err}).cause)
 			causes = append(causes, cause)
-			scope.Withhold(cause, func(name string, present bool) bool { return rule.Gives(name) || rule.HasTemplate() && !present })
+			scope.Withhold(cause, func(name string, _ bool) bool { return rule.MayGive(name) })
 		}
 	}
 	if d := p.doubtBehind(causes); d != nil && !d.lapsed {
@@ -107,14 +112,16 @@ func (p *pass) wantNumber(s *Standing) {
 	p.claimDoubts[claimID{g.indexLabel, g.origin()}] = nil
 	if s.Eligible && number > 0 {
 		p.want(g.indexLabel, claim{Claim: ledger.Claim{Value: strconv.Itoa(number), Origin: g.origin()}, doubt: p.through[g.origin()]})
-	} else if s.Had.Value > 0 {
-		p.claimDoubts[claimID{g.indexLabel, ledger.Unexplained}] = nil
+	}
+	// The number is this group's now, whether it came from a lost record or from the group under an earlier name.
+	if s.Had.Value > 0 && (s.Member || s.Undecided) {
+		p.claimDoubts[claimID{g.indexLabel, p.Have.Entries[g.indexLabel].Origin}] = nil
 	}
 }
 
 func (p *pass) numberIn(l *ledger.Ledger, g *Group) Number {
 	number := Number{Part: p.partIn(l, g)}
-	if entry := l.Entries[g.indexLabel]; entry.Origin == g.origin() || entry.Origin == ledger.Unexplained {
+	if entry := l.Entries[g.indexLabel]; entry.Origin.Kind() == ledger.FromGroup || entry.Origin == ledger.Unexplained {
 		value, _ := strconv.Atoi(entry.Value)
 		number.Value = max(value, 0)
 	}

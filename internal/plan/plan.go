@@ -109,6 +109,7 @@ type pass struct {
 	// A nil among the latter says that nothing holds the claim.
 	through     map[ledger.Origin]*doubt
 	claimDoubts map[claimID]*doubt
+	undecided   []undecided
 	gaps        []rules.Gap
 	scope       *rules.Scope
 	// asked has what the present inputs ask for, unchecked, in the order of precedence.

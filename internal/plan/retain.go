@@ -118,7 +118,7 @@ func (p *pass) claimsOn(key ledger.Key, had ledger.Entry) ([]claim, Removal) {
 }
 
 // held lists a taint after those that rules ask for now.
-func held(old ledger.Claim, d *doubt) claim { return claim{old, math.MaxInt, d} }
+func held(old ledger.Claim, d *doubt) claim { return claim{Claim: old, rank: math.MaxInt, doubt: d} }
 
 // carry adds an earlier claim in its place among claims if its input is in doubt, and otherwise says why it ends.
 func (p *pass) carry(key ledger.Key, old ledger.Claim, claims []claim) ([]claim, Removal) {
@@ -133,17 +133,20 @@ func (p *pass) carry(key ledger.Key, old ledger.Claim, claims []claim) ([]claim,
 	}
 	d, decided := p.claimDoubts[claimID{key, old.Origin}]
 	if !decided && old.Origin == ledger.Unexplained {
-		d, place = p.doubtAboutUnexplained(old, claims)
+		d, place = p.doubtAboutUnexplained(key, claims)
 	} else if !decided {
 		d = p.doubtAbout(old.Origin)
 	}
-	switch {
-	case d == nil:
-		return claims, NoLongerWanted
-	case d.lapsed:
+	if d != nil && !d.lapsed {
+		return slices.Insert(claims, place, held(old, d)), ""
+	}
+	if heir, found := p.heirOf(old.Origin, key); found && !decided {
+		return p.carry(key, ledger.Claim{Value: old.Value, Origin: heir}, claims)
+	}
+	if d != nil {
 		return claims, GraceExpired
 	}
-	return slices.Insert(claims, place, held(old, d)), ""
+	return claims, NoLongerWanted
 }
 
 func (p *pass) unlabelled(origin ledger.Origin) bool {
@@ -165,15 +168,22 @@ func (p *pass) doubtAbout(origin ledger.Origin) *doubt {
 	return p.doubts[origin]
 }
 
-// doubtAboutUnexplained holds a key that any input in doubt may be behind, and returns its place among claims.
-func (p *pass) doubtAboutUnexplained(old ledger.Claim, claims []claim) (d *doubt, place int) {
+// doubtAboutUnexplained holds a key that an input in doubt may be behind, and returns its place among claims.
+func (p *pass) doubtAboutUnexplained(key ledger.Key, claims []claim) (d *doubt, place int) {
 	open := func(d *doubt) bool { return !d.lapsed && d.cause != ledger.Unexplained }
-	if n := len(claims); n > 0 && claims[n-1].Value != old.Value {
-		if d := p.strongestDoubt(func(d *doubt) bool { return open(d) && p.compareOrigins(d.cause, claims[n-1].Origin) > 0 }); d != nil {
-			return d, n
+	if len(claims) > 0 {
+		had, winner := p.Have.Entries[key], claims[len(claims)-1]
+		if had.Origin == ledger.Unexplained && had.Value != winner.Value {
+			if d = p.strongestDoubt(func(d *doubt) bool { return open(d) && p.compareOrigins(d.cause, winner.Origin) > 0 }); d != nil {
+				return d, len(claims)
+			}
 		}
+		// The key is explained. Only the worker, if it has yet to speak, may be behind it as well.
+		return p.strongestDoubt(func(d *doubt) bool {
+			return open(d) && d.cause.Kind() == ledger.FromWorker && claims[0].Origin.Kind() != ledger.FromWorker
+		}), 0
 	}
-	if d = p.strongestDoubt(open); d != nil || len(claims) > 0 {
+	if d = p.strongestDoubt(open); d != nil {
 		return d, 0
 	}
 	if d = p.doubts[ledger.Unexplained]; d == nil {

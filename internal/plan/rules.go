@@ -3,6 +3,7 @@ package plan
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/holdfast-k8s/holdfast/internal/ledger"
 	"github.com/holdfast-k8s/holdfast/internal/rules"
@@ -22,12 +23,11 @@ func (p *pass) runRules() {
 	}
 	orphans := map[string][]ledger.Origin{}
 	for origin := range p.Have.Inputs {
-		object, _ := origin.Parts()
-		if set := p.ruleSet(object); origin.Kind() == ledger.FromRule && (set == nil || !slices.Contains(set.Origins, origin)) {
+		if object, _ := origin.Parts(); origin.Kind() == ledger.FromRule && p.ruleSet(object) == nil {
 			orphans[object] = append(orphans[object], origin)
 		}
 	}
-	deleted := slices.DeleteFunc(slices.Sorted(maps.Keys(orphans)), func(object string) bool { return p.ruleSet(object) != nil })
+	deleted := slices.Sorted(maps.Keys(orphans))
 	awaitNext := func() {
 		d := p.doubt(ledger.RuleObject(deleted[0]), RuleDeleted, p.RemovalGrace, p.RuleCRD)
 		for _, origin := range orphans[deleted[0]] {
@@ -39,15 +39,14 @@ func (p *pass) runRules() {
 		for len(deleted) > 0 && deleted[0] < set.Name {
 			awaitNext()
 		}
-		p.runRuleSet(set, orphans[set.Name])
+		p.runRuleSet(set)
 	}
 	for len(deleted) > 0 {
 		awaitNext()
 	}
 }
 
-// runRuleSet also gets the origins of the rules that the object no longer has.
-func (p *pass) runRuleSet(set *RuleSet, orphans []ledger.Origin) {
+func (p *pass) runRuleSet(set *RuleSet) {
 	if p.Measure != nil {
 		defer p.Measure(set.Name)()
 	}
@@ -66,15 +65,10 @@ func (p *pass) runRuleSet(set *RuleSet, orphans []ledger.Origin) {
 			d = p.doubtBehind(outcome.Causes)
 		case rules.Failed:
 			d = p.fail(origin, Failure{set, rule, outcome.Err})
-			p.scope.Withhold(string(d.cause), func(name string, _ bool) bool { return rule.Gives(name) })
+			p.scope.Withhold(string(d.cause), func(name string, _ bool) bool { return rule.MayGive(name) })
 		}
 		p.dependOn(origin, d)
-		// The same edit may have renamed the rule, or the rule may have been renamed while it cannot speak.
-		for _, orphan := range orphans {
-			if p.mayHaveBecome(orphan, rule) {
-				p.dependOn(orphan, d)
-			}
-		}
+		p.undecided = append(p.undecided, undecided{origin, func(key ledger.Key) bool { return p.mayGive(rule, key) }})
 	}
 }
 
@@ -85,15 +79,36 @@ func (p *pass) fail(origin ledger.Origin, failure Failure) *doubt {
 	return p.doubt(origin, RuleFailed, Forever, CRD{})
 }
 
-// mayHaveBecome reports whether a rule that is gone gave something that another rule can give.
-func (p *pass) mayHaveBecome(gone ledger.Origin, rule *rules.Rule) bool {
-	gave := p.Have.Inputs[gone]
-	if rule.HasTemplate() && gave != "" || slices.ContainsFunc(slices.Collect(maps.Keys(rule.Spec.Vars)), gave.Has) {
-		return true
+// undecided is a rule or group that cannot say what it gives this node.
+type undecided struct {
+	origin  ledger.Origin
+	mayGive func(ledger.Key) bool
+}
+
+func (p *pass) mayGive(rule *rules.Rule, key ledger.Key) bool {
+	if key.Kind == ledger.Label {
+		return rule.MayGive(key.Name) || rule.MayGive(strings.TrimPrefix(key.Name, ledger.DefaultPrefix))
 	}
 	outputs := &pass{Settings: p.Settings}
-	outputs.askForOutputs(rule, rule.Spec.Labels, gone)
-	return slices.ContainsFunc(outputs.asked, func(a ask) bool { return p.Have.Entries[a.key].Origin == gone })
+	outputs.askForOutputs(rule, nil, "")
+	return slices.ContainsFunc(outputs.asked, func(a ask) bool { return a.key == key })
+}
+
+// heirOf returns an undecided rule or group that may be the one which gave a key, renamed or moved since.
+func (p *pass) heirOf(origin ledger.Origin, key ledger.Key) (heir ledger.Origin, found bool) {
+	object, _ := origin.Parts()
+	switch set := p.ruleSet(object); {
+	case origin.Kind() == ledger.FromRule && (set == nil || !slices.Contains(set.Origins, origin)):
+	case origin.Kind() == ledger.FromGroup && !p.hasGroup(origin):
+	default:
+		return "", false
+	}
+	for _, u := range slices.Backward(p.undecided) {
+		if !p.through[u.origin].lapsed && u.mayGive(key) {
+			return u.origin, true
+		}
+	}
+	return "", false
 }
 
 // dependOn makes a doubt hold what a rule gave before: its keys, and its backreferences from here on.
@@ -111,11 +126,17 @@ func (p *pass) doubtBehind(causes []string) *doubt {
 }
 
 func (p *pass) askForOutputs(rule *rules.Rule, labels map[string]string, origin ledger.Origin) {
-	from := func(string) ledger.Origin { return origin }
+	from, first := func(string) ledger.Origin { return origin }, len(p.asked)
 	p.askForAll(ledger.Label, labels, from)
 	p.askForAll(ledger.Annotation, rule.Spec.Annotations, from)
 	p.askForAll(ledger.Resource, rule.Spec.ExtendedResources, from)
 	for _, taint := range rule.Spec.Taints {
 		p.asked = append(p.asked, ask{ledger.TaintKey(taint), claim{Claim: ledger.Claim{Value: taint.Value, Origin: origin}, rank: len(p.asked)}})
+	}
+	for i := first; i < len(p.asked); i++ {
+		a := &p.asked[i]
+		_, bare := rule.Spec.Labels[strings.TrimPrefix(a.key.Name, ledger.DefaultPrefix)]
+		_, whole := rule.Spec.Labels[a.key.Name]
+		a.typed = !a.isReference() && (a.key.Kind != ledger.Label || bare || whole)
 	}
 }

@@ -88,13 +88,17 @@ func TestARuleThatFailsOnANodeOrHasABadValueIsHeld(t *testing.T) {
 	with(w.publish(nil), "memory.size", "gb=2")
 	w.expect("big size=2 other=1")
 	with(w.publish(nil), "memory.size", "gb=a!")
-	if w.expect("big size=2 other=1", plan.RuleFailed, plan.RuleFailed); len(w.last.Failures) != 1 {
+	if w.expect("big other=1", plan.RuleFailed); len(w.last.Failures) != 1 {
 		t.Errorf("failures: %v", w.last.Failures)
 	}
+	with(w.publish(nil), "memory.size", "gb=2")
+	w.settle()
 	w.publish(inputs{"memory.size": "?"})
 	w.expect("big size=2 other=1", plan.InputUnknown)
 	w.publish(nil)
 	w.expect("other=1")
+	w.apply("a", `name: r, labels: {other: "1 "}`)
+	w.expect("other=1", plan.RuleFailed)
 }
 
 func TestADeletedRuleGetsItsGraceAndKeepsItsPlace(t *testing.T) {
@@ -174,4 +178,44 @@ func TestARuleThatMatchesNothingWritesNothing(t *testing.T) {
 	if w.settle(); len(w.last.Patches) > 0 {
 		t.Errorf("got %+v", w.last.Patches)
 	}
+}
+
+func TestABrokenRuleDoesNotKeepAnInheritedLabelOfUnpluggedHardware(t *testing.T) {
+	w := newWorld(t)
+	w.inherit("gpu kernel=1 from-rule")
+	w.apply("a", labelIf("from-rule", when("pci.ids", "gpu", badRegexp)))
+	w.publish(inputs{"pci.device": "gpu", "kernel.version": "kernel=1"})
+	w.expect("gpu kernel=1 from-rule", plan.RuleFailed)
+	w.publish(inputs{"kernel.version": "kernel=2"})
+	w.expect("kernel=2 from-rule", plan.RuleFailed)
+}
+
+func TestARuleThatMovesWhileItCannotBeRunKeepsItsKeys(t *testing.T) {
+	w := newWorld(t)
+	rule := labelIf("gpu", when("pci.ids", "gpu", "Exists"))
+	with(w.publish(nil), "pci.ids", "gpu")
+	w.apply("one", rule)
+	w.expect("gpu")
+	w.delete(worker)
+	w.apply("one", "name: empty")
+	w.apply("two", rule)
+	w.expect("gpu", plan.ReportMissing)
+	w.deleteRules("two")
+	w.apply("three", rule)
+	w.settle()
+	w.pass(year)
+	w.expect("gpu", plan.ReportMissing)
+	w.publish(nil)
+	w.expect("")
+}
+
+func TestATemplateThatCannotRunWithholdsOnlyNamesThatItCouldMake(t *testing.T) {
+	w := newWorld(t)
+	with(w.publish(inputs{"usb.ids": "?"}), "pci.ids", "gpu")
+	w.apply("a", `name: plain, vars: {v: "1"}`,
+		`name: typo, varsTemplate: 'ok={{range .pci.ids}}{{.Valu}}{{end}}', `+when("pci.ids", "gpu", "Exists"),
+		`name: unknown, varsTemplate: 'usb-{{len .usb.ids}}=1', `+when("usb.ids", "x", "Exists"),
+		labelIf("on-v", when("rule.matched", "v", "Exists")), labelIf("no-w", when("rule.matched", "w", "DoesNotExist")),
+		labelIf("not-ok", when("rule.matched", "ok", "DoesNotExist")), labelIf("no-usb", when("rule.matched", "usb-1", "DoesNotExist")))
+	w.expect("on-v no-w")
 }

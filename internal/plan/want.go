@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,6 +15,8 @@ import (
 type claim struct {
 	ledger.Claim
 	rank int
+	// typed is true if the value is written out in a rule, and owes nothing to the node.
+	typed bool
 	// doubt is set if the input is in doubt, and the claim is the one that it made before.
 	doubt *doubt
 }
@@ -35,12 +38,25 @@ func (a ask) isReference() bool {
 func (p *pass) askForReportLabels() {
 	for _, report := range p.counted {
 		origin := p.originOf(report)
+		if report == p.worker {
+			p.askForOverridden(report.Provenance.Overridden)
+		}
 		p.askForAll(ledger.Label, report.Spec.Labels, func(name string) ledger.Origin {
 			if report == p.worker {
 				return ledger.WorkerInput(report.Provenance.Labels[name])
 			}
 			return origin
 		})
+	}
+}
+
+// askForOverridden adds the claims that lost within the worker, so that they can hold a key too.
+func (p *pass) askForOverridden(byInput map[string]map[string]string) {
+	inputs := slices.SortedFunc(maps.Keys(byInput), func(a, b string) int {
+		return cmp.Or(p.compareOrigins(ledger.WorkerInput(a), ledger.WorkerInput(b)), cmp.Compare(a, b))
+	})
+	for _, input := range inputs {
+		p.askForAll(ledger.Label, byInput[input], func(string) ledger.Origin { return ledger.WorkerInput(input) })
 	}
 }
 
@@ -85,7 +101,7 @@ func (p *pass) want(key ledger.Key, c claim) {
 	}
 	p.reject(key, c.Origin, err)
 	// A slip in a rule's value must not take the label away.
-	if id := (holdID{RuleFailed, c.Origin}); c.Origin.Kind() == ledger.FromRule && p.Have != nil {
+	if id := (holdID{RuleFailed, c.Origin}); c.typed && p.Have != nil {
 		p.claimDoubts[claimID{key, c.Origin}] = &doubt{holdID: id, since: p.since(id)}
 	}
 }

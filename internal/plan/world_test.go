@@ -78,6 +78,9 @@ func (w *world) publish(inputs map[string]string) *plan.Report {
 			continue
 		}
 		for key, value := range pairs(inputs[input]) {
+			if earlier, found := r.Provenance.Labels[key]; found {
+				r.Provenance.Override(earlier, key, r.Spec.Labels[key])
+			}
 			r.Spec.Labels[key], r.Provenance.Labels[key] = value, input
 			if api.Covers(api.FeatureFiles, input) {
 				r.Provenance.Files[input], local[key] = append(r.Provenance.Files[input], key), value

@@ -58,16 +58,26 @@ func (c *Controller) reviewRules(ctx context.Context) {
 			c.reviewOutputs(ctx, set)
 		}
 	}
-	for _, group := range c.caches.sortedGroups() {
-		if !isNew(&group.RuleSet) {
-			continue
-		}
-		c.reportInvalidRules(&group.RuleSet)
-		if group.Invalid != nil {
-			c.warn(&group.RuleSet, "InvalidRule", "The group's labels are held: %v", group.Invalid)
+	groups := c.caches.sortedGroups()
+	for _, group := range groups {
+		if isNew(&group.RuleSet) {
+			c.reportInvalidRules(&group.RuleSet)
+			c.reviewGroup(group, groups)
 		}
 	}
 	c.review.keepOnly(versions)
+}
+
+func (c *Controller) reviewGroup(group *plan.Group, all []*plan.Group) {
+	if group.Invalid != nil {
+		c.warn(&group.RuleSet, "InvalidRule", "The group's labels are held: %v", group.Invalid)
+	}
+	for _, bad := range c.options.Settings.BadLabels(group) {
+		c.warn(&group.RuleSet, "InvalidOutput", "No node can get %s: %v", bad.Key, bad.Cause)
+	}
+	if i := slices.IndexFunc(all, group.SharesIndexWith); i >= 0 {
+		c.warn(&group.RuleSet, "IndexLabelShared", "Group %s has the same index label, so a number can be on a member of each", all[i].Name)
+	}
 }
 
 func (c *Controller) warn(set *plan.RuleSet, reason, format string, args ...any) {

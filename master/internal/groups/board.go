@@ -29,6 +29,8 @@ type group struct {
 type member struct {
 	name             string
 	listed, eligible bool
+	// moved is true from when someone else changes its part until its number is settled.
+	moved bool
 	// has is what the Node has. given is what it should have next, and offered what a plan was last told.
 	has            plan.Number
 	given, offered *plan.Number
@@ -90,6 +92,7 @@ func (g *group) update(node, name string, s plan.Standing, written bool) {
 	if !written {
 		m.has, m.offered, m.eligible = s.Had, before.offered, s.Eligible && s.Had.Part == s.Next.Part
 	}
+	m.moved = before.moved || before.has.Value > 0 && before.has.Part != s.Had.Part
 	if m.given != nil && (*m.given == m.has || !m.eligible || m.given.Part != m.has.Part) {
 		m.given = nil
 	}
@@ -134,7 +137,7 @@ func (b *Board) Renumber() (nodes []string) {
 				m, next := g.members[node], plan.Number{Part: part, Value: value}
 				switch {
 				case next == m.has:
-					m.given = nil
+					m.given, m.moved = nil, false
 				case m.given == nil || *m.given != next:
 					m.given, nodes = &next, append(nodes, node)
 				}
@@ -147,7 +150,7 @@ func (b *Board) Renumber() (nodes []string) {
 func (g *group) seats() map[string][]seat {
 	parts := map[string][]seat{}
 	for node, m := range g.members {
-		s := seat{node: node, eligible: m.eligible, has: m.has.Value}
+		s := seat{node: node, eligible: m.eligible, has: m.has.Value, moved: m.moved}
 		if m.offered != nil && m.offered.Part == m.has.Part {
 			s.offered = m.offered.Value
 		} else if m.offered != nil {

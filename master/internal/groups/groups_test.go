@@ -15,13 +15,14 @@ func TestNumber(t *testing.T) {
 		seats []seat
 		want  map[string]int
 	}{
-		"new":            {[]seat{{"b", true, 0, 0}, {"a", true, 0, 0}}, map[string]int{"a": 1, "b": 2}},
-		"join":           {[]seat{{"a", true, 0, 0}, {"b", true, 1, 0}}, map[string]int{"a": 2, "b": 1}},
-		"gap":            {[]seat{{"a", true, 2, 0}, {"b", true, 3, 0}, {"c", true, 4, 0}}, map[string]int{"a": 2, "b": 3, "c": 1}},
-		"newcomer fills": {[]seat{{"a", true, 2, 0}, {"b", true, 0, 0}}, map[string]int{"a": 2, "b": 1}},
-		"not yet off":    {[]seat{{"a", false, 1, 0}, {"b", true, 2, 0}}, map[string]int{"b": 2}},
-		"on its way":     {[]seat{{"a", true, 0, 0}, {"b", true, 0, 1}}, map[string]int{"a": 2, "b": 1}},
-		"duplicate":      {[]seat{{"a", true, 1, 0}, {"b", true, 1, 0}}, map[string]int{"a": 1, "b": 2}},
+		"new":            {[]seat{{"b", true, 0, 0, false}, {"a", true, 0, 0, false}}, map[string]int{"a": 1, "b": 2}},
+		"join":           {[]seat{{"a", true, 0, 0, false}, {"b", true, 1, 0, false}}, map[string]int{"a": 2, "b": 1}},
+		"gap":            {[]seat{{"a", true, 2, 0, false}, {"b", true, 3, 0, false}, {"c", true, 4, 0, false}}, map[string]int{"a": 2, "b": 3, "c": 1}},
+		"newcomer fills": {[]seat{{"a", true, 2, 0, false}, {"b", true, 0, 0, false}}, map[string]int{"a": 2, "b": 1}},
+		"not yet off":    {[]seat{{"a", false, 1, 0, false}, {"b", true, 2, 0, false}}, map[string]int{"b": 2}},
+		"on its way":     {[]seat{{"a", true, 0, 0, false}, {"b", true, 0, 1, false}}, map[string]int{"a": 2, "b": 1}},
+		"moved in":       {[]seat{{"a", true, 1, 0, true}, {"b", true, 1, 0, false}}, map[string]int{"a": 2, "b": 1}},
+		"duplicate":      {[]seat{{"a", true, 1, 0, false}, {"b", true, 1, 0, false}}, map[string]int{"a": 1, "b": 2}},
 	} {
 		if got := number(c.seats); !maps.Equal(got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
