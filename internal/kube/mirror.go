@@ -64,6 +64,8 @@ type Mirror[O Object, V any] struct {
 	mu      sync.Mutex
 	fault   error
 	missing bool
+	// unwatchable is set while requests to watch fail. A list alone does not make the mirror current then.
+	unwatchable bool
 }
 
 // NewMirror returns an empty mirror of source. Run fills it.
@@ -110,8 +112,9 @@ func (m *Mirror[O, V]) Run(ctx context.Context) {
 func (m *Mirror[O, V]) listed(missing bool) {
 	m.mu.Lock()
 	m.missing = missing
+	current := !missing && !m.unwatchable
 	m.mu.Unlock()
-	if !missing {
+	if current {
 		m.setFault(nil)
 	}
 	if m.options.Listed != nil {

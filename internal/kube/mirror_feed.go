@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -15,6 +16,8 @@ import (
 )
 
 const pageTimeout = 2 * time.Minute
+
+var errListCut = errors.New("the streamed list broke off")
 
 // item carries a converted value through the reflector, which only handles API objects.
 type item[V any] struct {
@@ -76,6 +79,11 @@ func (m *Mirror[O, V]) watchFrom(ctx context.Context, options metav1.ListOptions
 		options.ResourceVersion = "" // The latest state, not that of a lagging server.
 	}
 	events, err := m.watch(ctx, options)
+	if err == nil || !streamsList {
+		m.mu.Lock()
+		m.unwatchable = err != nil
+		m.mu.Unlock()
+	}
 	// Other failures to stream a list are no fault: the reflector pages instead.
 	if ctx.Err() == nil && (!streamsList || utilnet.IsConnectionRefused(err) || apierrors.IsTooManyRequests(err)) {
 		m.setFault(err)
@@ -85,12 +93,15 @@ func (m *Mirror[O, V]) watchFrom(ctx context.Context, options metav1.ListOptions
 	}
 	converted := make(chan watch.Event)
 	proxy := watch.NewProxyWatcher(converted)
-	go m.relay(events, converted, proxy.StopChan())
+	go m.relay(events, converted, proxy.StopChan(), streamsList)
 	return proxy, nil
 }
 
 // relay stands in for watch.Filter, whose goroutine stays blocked if it is stopped with an event in hand.
-func (m *Mirror[O, V]) relay(from watch.Interface, to chan<- watch.Event, stopped <-chan struct{}) {
+//
+// A streamed list that breaks off becomes a plain error, on which the reflector pages. It would otherwise ask for
+// the stream again without a pause, and for ever if the list takes longer than something on the way allows.
+func (m *Mirror[O, V]) relay(from watch.Interface, to chan<- watch.Event, stopped <-chan struct{}, listing bool) {
 	defer close(to)
 	defer from.Stop()
 	for {
@@ -98,8 +109,13 @@ func (m *Mirror[O, V]) relay(from watch.Interface, to chan<- watch.Event, stoppe
 		case <-stopped:
 			return
 		case event, open := <-from.ResultChan():
-			if !open {
+			switch {
+			case listing && (!open || event.Type == watch.Error):
+				event = watch.Event{Type: watch.Error, Object: &apierrors.NewInternalError(errListCut).ErrStatus}
+			case !open:
 				return
+			case event.Type == watch.Bookmark:
+				listing = listing && !endsList(event.Object)
 			}
 			select {
 			case to <- m.convertEvent(event):
@@ -108,6 +124,11 @@ func (m *Mirror[O, V]) relay(from watch.Interface, to chan<- watch.Event, stoppe
 			}
 		}
 	}
+}
+
+func endsList(bookmark runtime.Object) bool {
+	object, ok := bookmark.(metav1.Object)
+	return ok && object.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true"
 }
 
 func (m *Mirror[O, V]) convertEvent(event watch.Event) watch.Event {
