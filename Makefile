@@ -13,13 +13,17 @@ UNIT_PACKAGES    = $(filter-out $(CLUSTER_PACKAGES),$(shell go list ./...))
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
-.PHONY: help build demo test test-unit test-cluster lint generate check-generated
+.PHONY: help build cross demo test test-unit test-cluster soak lint generate check-generated
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/holdfast
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X $(MODULE)/internal/version.stamped=$(VERSION)' -o bin/holdfast ./cmd/holdfast
+
+cross: ## Check that it builds, without cgo, for every supported architecture
+	for arch in amd64 arm64 arm ppc64le s390x riscv64; do \
+		CGO_ENABLED=0 GOOS=linux GOARCH=$$arch go build -trimpath -o /dev/null ./cmd/holdfast || exit; done
 
 demo: build ## Show Holdfast on a local control plane; KEEP=1 leaves it up until Ctrl-C
 	@CGO_ENABLED=0 go build -trimpath -o bin/demo ./test/demo
@@ -34,6 +38,16 @@ test-unit: ## Run the tests that need no cluster
 # that these depend on the source of the binary.
 test-cluster: ## Run the tests against a real control plane; TESTFLAGS='-run NAME -v' picks some
 	go test -race -p 1 -count=1 -timeout 20m $(TESTFLAGS) $(CLUSTER_PACKAGES)
+
+SOAK_HISTORIES ?= 3000
+SOAK_EVENTS    ?= 10000
+SOAK_LIMIT     ?= 30m
+SOAK_SEED      ?= 1
+
+soak: build ## Run the planner's model check long, then random faults against a real control plane
+	go test -count=1 -timeout 0 ./internal/plan -run RandomHistories -histories $(SOAK_HISTORIES)
+	HOLDFAST_BINARY="$(CURDIR)/bin/holdfast" go test -count=1 -timeout 0 -v ./test/e2e -run '^TestSoak$$' \
+		-soak.events $(SOAK_EVENTS) -soak.limit $(SOAK_LIMIT) -soak.seed $(SOAK_SEED)
 
 lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint
 	go vet ./...
