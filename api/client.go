@@ -19,10 +19,12 @@ const (
 	NodeFeatureGroups = "nodefeaturegroups"
 )
 
-// Typed clients for NFD's kinds.
 type (
-	NodeFeatureClient      = gentype.ClientWithList[*nfd.NodeFeature, *nfd.NodeFeatureList]
-	NodeFeatureRuleClient  = gentype.ClientWithList[*nfd.NodeFeatureRule, *nfd.NodeFeatureRuleList]
+	// NodeFeatureClient is a typed client of NodeFeatures.
+	NodeFeatureClient = gentype.ClientWithList[*nfd.NodeFeature, *nfd.NodeFeatureList]
+	// NodeFeatureRuleClient is a typed client of NodeFeatureRules.
+	NodeFeatureRuleClient = gentype.ClientWithList[*nfd.NodeFeatureRule, *nfd.NodeFeatureRuleList]
+	// NodeFeatureGroupClient is a typed client of NodeFeatureGroups.
 	NodeFeatureGroupClient = gentype.ClientWithList[*nfd.NodeFeatureGroup, *nfd.NodeFeatureGroupList]
 )
 

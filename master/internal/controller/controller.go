@@ -59,8 +59,6 @@ type Controller struct {
 
 	// term is nil on a standby.
 	term atomic.Pointer[func() bool]
-	// refused is the last write's error, if it failed for lack of a right.
-	refused atomic.Pointer[error]
 }
 
 // New returns a controller that stands by.
@@ -95,10 +93,7 @@ func (c *Controller) Sync(ctx context.Context) bool {
 
 // Ready returns nil if the controller could do its work now, and otherwise why not.
 func (c *Controller) Ready() error {
-	if refused := c.refused.Load(); refused != nil {
-		return errors.Join(c.caches.current(), *refused)
-	}
-	return c.caches.current()
+	return errors.Join(c.caches.current(), c.states.refusal())
 }
 
 // Lead lets the controller write for as long as valid says so. The caches must be complete.
@@ -111,7 +106,6 @@ func (c *Controller) Lead(valid func() bool) {
 // StandBy stops the controller from writing.
 func (c *Controller) StandBy() {
 	c.term.Store(nil)
-	c.refused.Store(nil)
 	c.states.clear()
 	c.trackGroups()
 	klog.InfoS("Standing by")

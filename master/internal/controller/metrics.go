@@ -96,7 +96,7 @@ func (s stateCollector) Collect(to chan<- prometheus.Metric) {
 	nodes, keys, oldest := map[ledger.Reason]int{}, map[ledger.Reason]int{}, map[ledger.Reason]time.Duration{}
 	failing := 0.0
 	s.states.each(func(state *nodeState) {
-		failing += oneIf(state.failure != "")
+		failing += oneIf(state.failure != nil)
 		for i, hold := range state.holds {
 			if !slices.ContainsFunc(state.holds[:i], func(earlier heldKeys) bool { return earlier.reason == hold.reason }) {
 				nodes[hold.reason]++

@@ -132,12 +132,6 @@ func (c *Controller) write(ctx context.Context, node *corev1.Node, patches []led
 	if written != node {
 		c.caches.nodes.Observe(written)
 	}
-	switch {
-	case err == nil:
-		c.refused.Store(nil)
-	case lacksRight(err):
-		c.refused.Store(&err)
-	}
 	return written, err
 }
 

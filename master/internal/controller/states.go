@@ -29,8 +29,9 @@ type nodeState struct {
 	reported time.Time
 	// complaints is a checksum of the rejections and ignored reports that were last announced.
 	complaints string
-	failure    string
-	rewrites   *rate.Limiter
+	// failure is why the last write failed.
+	failure  error
+	rewrites *rate.Limiter
 }
 
 type heldKeys struct {
@@ -107,8 +108,20 @@ func (s *nodeStates) rewriteDelay(key string) (delay time.Duration) {
 
 // failed reports whether the failure is news.
 func (s *nodeStates) failed(key string, err error) (news bool) {
-	s.with(key, func(state *nodeState) { news, state.failure = state.failure != err.Error(), err.Error() })
+	s.with(key, func(state *nodeState) {
+		news, state.failure = state.failure == nil || state.failure.Error() != err.Error(), err
+	})
 	return news
+}
+
+// refusal returns the error of a write that is still due, and failed for lack of a right.
+func (s *nodeStates) refusal() (err error) {
+	s.each(func(state *nodeState) {
+		if lacksRight(state.failure) {
+			err = state.failure
+		}
+	})
+	return err
 }
 
 // settled notes that a node is as planned, and reports whether the plan's complaints are news.
@@ -125,7 +138,7 @@ func (s *nodeStates) settled(key string, node *corev1.Node, result plan.Result, 
 	}
 	s.with(key, func(state *nodeState) {
 		news = state.complaints != complaints
-		state.annotations, state.holds, state.complaints, state.failure = node.Annotations, holds, complaints, ""
+		state.annotations, state.holds, state.complaints, state.failure = node.Annotations, holds, complaints, nil
 		if state.reported.Equal(reported) {
 			state.reported = time.Time{}
 		}

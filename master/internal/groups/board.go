@@ -88,17 +88,12 @@ func (g *group) update(node, name string, s plan.Standing, written bool) {
 	} else if g.pending.Has(node) {
 		_, before.listed = slices.BinarySearch(s.Group.Listed, name)
 	}
-	m := member{name: name, listed: s.Member || s.Undecided && before.listed, eligible: s.Eligible, has: s.Next, given: before.given}
-	if !written {
-		m.has, m.offered, m.eligible = s.Had, before.offered, s.Eligible && s.Had.Part == s.Next.Part
-	}
-	m.moved = before.moved || before.has.Value > 0 && before.has.Part != s.Had.Part
-	if m.given != nil && (*m.given == m.has || !m.eligible || m.given.Part != m.has.Part) {
-		m.given = nil
-	}
+	m := before.after(s, written)
+	m.name = name
 	g.relist = g.relist || m.listed != before.listed
-	g.renumber = g.renumber || m.eligible != before.eligible || m.offered != before.offered || m.has != before.has && m.counts()
-	g.renumber = g.renumber || m.has != before.has && before.counts()
+	if m.counts() || before.counts() {
+		g.renumber = g.renumber || m.eligible != before.eligible || m.offered != before.offered || m.has != before.has
+	}
 	if g.pending.Delete(node); m.listed || m.counts() {
 		g.members[node] = &m
 	} else {
@@ -106,8 +101,23 @@ func (g *group) update(node, name string, s plan.Standing, written bool) {
 	}
 }
 
+// after returns the member as a plan leaves it.
+func (m member) after(s plan.Standing, written bool) member {
+	m.listed = s.Member || s.Undecided && m.listed
+	m.moved = m.moved || m.has.Value > 0 && m.has.Part != s.Had.Part
+	if written {
+		m.has, m.offered, m.eligible = s.Next, nil, s.Eligible
+	} else {
+		m.has, m.eligible = s.Had, s.Eligible && s.Had.Part == s.Next.Part
+	}
+	if m.given != nil && (*m.given == m.has || !m.eligible || m.given.Part != m.has.Part) {
+		m.given = nil
+	}
+	return m
+}
+
 // counts reports whether the node matters to the numbering.
-func (m *member) counts() bool { return m.eligible || m.has.Value > 0 || m.offered != nil }
+func (m member) counts() bool { return m.eligible || m.has.Value > 0 || m.offered != nil }
 
 func (g *group) ready() bool { return g.pending.Len() == 0 }
 
