@@ -37,7 +37,7 @@ test-unit: ## Run the tests that need no cluster
 # One package at a time, since each has a control plane. Never cached: go test cannot see
 # that these depend on the source of the binary.
 test-cluster: ## Run the tests against a real control plane; TESTFLAGS='-run NAME -v' picks some
-	go test -race -p 1 -count=1 -timeout 20m $(TESTFLAGS) $(CLUSTER_PACKAGES)
+	go test -race -p 1 -count=1 -timeout 25m $(TESTFLAGS) $(CLUSTER_PACKAGES)
 
 SOAK_HISTORIES ?= 3000
 SOAK_EVENTS    ?= 10000

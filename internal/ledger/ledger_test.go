@@ -78,7 +78,7 @@ func TestStoredFormat(t *testing.T) {
 		"nfd.node.kubernetes.io/holds":               "NodeFeatureDeleted (object:ns/gfd): label example.com/gpu held since 2026-01-02T03:04:05Z, without limit",
 		record: `{"v":1,"sum":"7e37ef1f","machine":"m1","seen":{"reports":7},` +
 			`"from":{"":{"worker":"0;"},"object:ns/":{"gfd":"2;T1C"},"rule:vendor/":{"gpu":"3-6"},"worker:":{"cpu.model":"1"}},` +
-			`"values":{"0":"","1":"85","4":"1Gi"},"under":{"worker":{"2":"old"}},"bare":"0",` +
+			`"values":{"0":"","1":"85","3":"some text","4":"1Gi"},"under":{"worker":{"2":"old"}},"bare":"0",` +
 			`"holds":[{"reason":"NodeFeatureDeleted","cause":"object:ns/gfd","since":"2026-01-02T03:04:05Z","keys":"2"}]}`,
 		ns + "note": "some text",
 	}

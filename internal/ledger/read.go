@@ -81,9 +81,7 @@ func (l *Ledger) decodeRecord(text string, node *corev1.Node, t tracking, items 
 	overridden := r.overridden()
 	l.Entries = make(map[Key]Entry, len(items))
 	for position, item := range items {
-		if value, known := r.value(position, item, node); known {
-			l.Entries[item.key] = Entry{Claim{value, origins[position]}, overridden[position], position}
-		}
+		l.Entries[item.key] = Entry{Claim{r.value(position, item), origins[position]}, overridden[position], position}
 	}
 	for _, recorded := range r.Holds {
 		hold := Hold{Reason: recorded.Reason, Cause: recorded.Cause, Since: recorded.Since}
@@ -123,16 +121,12 @@ func (r *record) overridden() map[int][]Claim {
 	return claims
 }
 
-func (r *record) value(position int, item tracked, node *corev1.Node) (string, bool) {
+func (r *record) value(position int, item tracked) string {
 	if value, recorded := r.Values[position]; recorded {
-		return value, true
+		return value
 	}
-	switch item.key.Kind {
-	case Taint:
-		return item.value, true
-	case Annotation:
-		return item.key.ValueOn(node)
-	default:
-		return usualValue, true
+	if item.key.Kind == Taint {
+		return item.value
 	}
+	return usualValue
 }

@@ -67,11 +67,10 @@ func (l *Ledger) encodeRecord(node *corev1.Node, t tracking, keys []Key) string 
 		entry := l.Entries[key]
 		byOrigin[entry.Origin] = append(byOrigin[entry.Origin], position)
 		r.addOverridden(position, entry.Overridden)
-		hold, held := heldBy[key]
-		if held {
+		if hold, held := heldBy[key]; held {
 			byHold[hold] = append(byHold[hold], position)
 		}
-		if recordsValue(key.Kind, entry.Value, held) {
+		if key.Kind != Taint && entry.Value != usualValue {
 			r.Values[position] = entry.Value
 		}
 		if key.Kind != Taint && !strings.Contains(key.Name, "/") {
@@ -90,14 +89,6 @@ func (l *Ledger) encodeRecord(node *corev1.Node, t tracking, keys []Key) string 
 	}
 	text, _ := json.Marshal(r) // Nothing in a record can fail to marshal.
 	return string(text)
-}
-
-// recordsValue says whether a value goes into the record. Annotations can be long, so theirs wait for a hold.
-func recordsValue(kind Kind, value string, held bool) bool {
-	if kind == Annotation {
-		return held
-	}
-	return kind != Taint && value != usualValue
 }
 
 func (r *record) addOverridden(position int, claims []Claim) {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -20,6 +21,10 @@ func (p *pass) limitWants() {
 	for key, claims := range p.wants {
 		for _, c := range claims {
 			size := len(key.Name) + len(c.Value)
+			if key.Kind == ledger.Annotation {
+				recorded, _ := json.Marshal(c.Value) // Its copy in the record is among the annotations too.
+				size += len(recorded)
+			}
 			if first, seen := firstKeys[c.Origin]; !seen || key.Compare(first) < 0 {
 				firstKeys[c.Origin] = key
 			}

@@ -44,7 +44,7 @@ type Cluster struct {
 type CRD struct {
 	// Missing is also true while it is terminating.
 	Missing bool
-	// Created is when it came back, if that is known. No grace period starts earlier.
+	// Created is when it was created, or came back. No grace period starts earlier.
 	Created time.Time
 }
 

@@ -46,14 +46,14 @@ func TestACustomRulesLabelOutlastsFaults(t *testing.T) {
 	catchUp("restarted")
 
 	machine.write(file, rule)
-	waitForReport(e, "a", "the rule matches again", reportsLabel("gpu-ready", true))
+	waitForReport(e, "the rule matches again", reportsLabel("gpu-ready", true))
 	catchUp("repaired")
 
 	machine.remove(featureFiles + "gpu")
-	waitForReport(e, "a", "the rule no longer matches", reportsLabel("gpu-ready", false))
+	waitForReport(e, "the rule no longer matches", reportsLabel("gpu-ready", false))
 	catchUp("deleted")
 	machine.write(featureFiles+"gpu", "driver\n")
-	waitForReport(e, "a", "the rule matches again", reportsLabel("gpu-ready", true))
+	waitForReport(e, "the rule matches again", reportsLabel("gpu-ready", true))
 	catchUp("rewritten")
 
 	machine.write(featureFiles+"gpu", "no-driver\n")

@@ -214,6 +214,6 @@ func (s *site) removeKeysByHand() {
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == key })
 	})
 	repair("extended resource", s.e.UpdateNodeStatus, func(node *corev1.Node) { delete(node.Status.Capacity, key) })
-	waitForMetric(s.e, s.master, 3, "holdfast_master_repairs_total")
+	waitForMetric(s.e, s.master, 4, "holdfast_master_repairs_total")
 	waitForEvent(s.e, string(s.e.Node("a").UID), "Restored")
 }

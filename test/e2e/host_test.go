@@ -54,7 +54,7 @@ func (h host) plug(address, class, vendor string) {
 	h.e.Must(os.Symlink("../../../devices/pci0000:00/"+address, h.path("sys/bus/pci/devices/"+address)))
 }
 
-func (h host) unplug(address string) { h.remove("sys/bus/pci/devices/" + address) }
+func (h host) unplugGPU() { h.remove("sys/bus/pci/devices/" + gpuAddress) }
 
 // worker returns the command of a worker on this host that makes a pass every second.
 func (h host) worker(as *cluster.Identity, env []string, args ...string) cluster.Command {

@@ -54,7 +54,7 @@ func TestARealUeventTriggersAPass(t *testing.T) {
 	e := shared.Use(t)
 	e.Start(cluster.Command{Args: append([]string{"worker"}, noPeriodicPass...), Env: onNode("a")}).WaitReady()
 	name := hotplugtest.PlugBlockDevice(t)
-	waitForReport(e, "a", "the new disk is reported", func(object *nfd.NodeFeature) error {
+	waitForReport(e, "the new disk is reported", func(object *nfd.NodeFeature) error {
 		if !slices.ContainsFunc(object.Spec.Features.Instances["storage.block"].Elements, func(disk nfd.InstanceFeature) bool {
 			return disk.Attributes["name"] == name
 		}) {

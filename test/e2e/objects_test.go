@@ -54,9 +54,10 @@ func report(e *cluster.Env, name, node string, spec labels, edits ...func(*nfd.N
 	}))
 }
 
-func waitForReport(e *cluster.Env, name, what string, check func(*nfd.NodeFeature) error) (found *nfd.NodeFeature) {
+// waitForReport waits for the report of node a.
+func waitForReport(e *cluster.Env, what string, check func(*nfd.NodeFeature) error) (found *nfd.NodeFeature) {
 	e.Eventually(what, func() error {
-		if found = e.NodeFeature(name); found == nil {
+		if found = e.NodeFeature("a"); found == nil {
 			return errors.New("there is no NodeFeature")
 		}
 		return check(found)

@@ -118,7 +118,7 @@ func TestChangingThePolicyRewritesTheOwnersInPlace(t *testing.T) {
 	var first *nfd.NodeFeature
 	for _, c := range [][2]string{{"ds,pod", "Pod,DaemonSet"}, {"node", "Node"}, {"none", ""}, {"daemonset,node,pod", "Node,Pod,DaemonSet"}} {
 		worker := e.Start(machine.worker(rights, cluster.PodEnv(pod), "-owner-refs", c[0]))
-		object := waitForReport(e, "a", "the owners "+c[1], ownedBy(c[1]))
+		object := waitForReport(e, "the owners "+c[1], ownedBy(c[1]))
 		worker.Stop()
 		if first == nil {
 			first = object
@@ -148,7 +148,7 @@ func TestAWorkerDoesNotFightOverADeadOwner(t *testing.T) {
 	pod = e.WaitForDaemonPod("worker", "a")
 	e.Start(machine.worker(rights, cluster.PodEnv(pod), "-owner-refs", "pod,node")).WaitReady()
 	e.DeletePod(pod)
-	waitForReport(e, "a", "the dead owner is dropped", ownedBy("Node"))
+	waitForReport(e, "the dead owner is dropped", ownedBy("Node"))
 	e.DeleteNodeFeature("a")
-	e.Must(ownedBy("Node")(waitForReport(e, "a", "it is restored", anyReport)))
+	e.Must(ownedBy("Node")(waitForReport(e, "it is restored", anyReport)))
 }

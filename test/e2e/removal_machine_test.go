@@ -20,7 +20,7 @@ func (s *site) awaitNextSecond() {
 // bootOtherMachine starts a worker on a machine that has just booted, with another GPU and no feature file of the site's.
 func (s *site) bootOtherMachine(t *testing.T) {
 	s.machine = newHost(t, s.e)
-	s.machine.unplug(gpuAddress)
+	s.machine.unplugGPU()
 	s.machine.plug("0000:02:00.0", "0302", "1002")
 	s.machine.write("proc/sys/kernel/random/boot_id", secondBoot+"\n")
 	s.machine.write("proc/stat", fmt.Sprintln("btime", time.Now().Unix()))
@@ -44,9 +44,9 @@ func TestAReportFromAnotherBootAddsAndRemovesNothing(t *testing.T) {
 	s.e.UpdateNodeStatus("a", func(node *corev1.Node) { node.Status.NodeInfo.BootID = secondBoot })
 	s.expectHoldShown("ReportFromOtherBoot")
 
-	s.machine.unplug(gpuAddress)
+	s.machine.unplugGPU()
 	s.machine.write(featureFiles+"late", "late\n")
-	waitForReport(s.e, "a", "the new label is reported", reportsLabel("late", true))
+	waitForReport(s.e, "the new label is reported", reportsLabel("late", true))
 	s.awaitMaster()
 	s.node.AssertAlways(before, all(siteValues().Check, cluster.LacksLabel(prefix+"late")))
 

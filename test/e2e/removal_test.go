@@ -43,7 +43,7 @@ func TestARealRemovalLandsWhileOtherKeysAreHeld(t *testing.T) {
 	s.awaitHold(reasons...)
 
 	s.run("device unplugged", func() {
-		s.machine.unplug(gpuAddress)
+		s.machine.unplugGPU()
 		s.node.WaitFor("the GPU's keys to go", hasNoneOf(fromGPU()))
 	})
 	s.run("rule edited", func() {
@@ -108,7 +108,7 @@ func TestProtectedKeysWaitForTheirRelease(t *testing.T) {
 			s.node.WaitFor("the release of "+keys, all(outcome, cluster.LacksAnnotation(releaseAnnotation)))
 		}
 
-		s.machine.unplug(gpuAddress)
+		s.machine.unplugGPU()
 		s.machine.write(siteFile, "driver=560\nrack=moved\n")
 		s.e.DeleteNodeFeature("vendor-a")
 		s.node.WaitFor("the unprotected keys to follow",

@@ -20,7 +20,7 @@ func masterRights(without ...string) cluster.Rights {
 			cluster.Rule("", "events", "create", "patch"),
 			cluster.Rule(nfdGroup, "nodefeatures", "get", "list", "watch"),
 			cluster.Rule(nfdGroup, "nodefeaturerules", "get", "list", "watch"),
-			cluster.Rule("apiextensions.k8s.io", "customresourcedefinitions", "get"),
+			cluster.Rule("apiextensions.k8s.io", "customresourcedefinitions", "get", "list", "watch"),
 		}, func(rule rbacv1.PolicyRule) bool { return slices.Contains(without, rule.Resources[0]) }),
 		Namespaced: []rbacv1.PolicyRule{
 			cluster.Rule("coordination.k8s.io", "leases", "create", "get", "update"),

@@ -52,8 +52,8 @@ func TestAWorkerWritesOnlyOnAChange(t *testing.T) {
 	}
 	e.Start(command).WaitReady()
 
-	machine.unplug(gpuAddress)
-	if object := waitForReport(e, "a", "the GPU is gone", reportsLabel(gpuLabel, false)); object.Annotations["note"] != "mine" {
+	machine.unplugGPU()
+	if object := waitForReport(e, "the GPU is gone", reportsLabel(gpuLabel, false)); object.Annotations["note"] != "mine" {
 		t.Error("someone else's annotation was lost")
 	}
 	if writes := rights.Requests().Writes(); len(writes) != 2 {
@@ -65,11 +65,11 @@ func TestAWorkerRestoresItsObjectWithoutAPass(t *testing.T) {
 	e := shared.Use(t)
 	e.Start(newHost(t, e).worker(nil, onNode("a"), noPeriodicPass...)).WaitReady()
 	e.DeleteNodeFeature("a")
-	waitForReport(e, "a", "it is back", reportsLabel(gpuLabel, true))
+	waitForReport(e, "it is back", reportsLabel(gpuLabel, true))
 	_, err := e.Dynamic.Resource(cluster.NodeFeatures).Namespace(e.Namespace).Patch(e.Ctx, "a", types.MergePatchType,
 		[]byte(`{"spec":{"labels":{"forged":"true"}}}`), metav1.PatchOptions{})
 	e.Must(err)
-	waitForReport(e, "a", "the edit is undone", reportsLabel("forged", false))
+	waitForReport(e, "the edit is undone", reportsLabel("forged", false))
 }
 
 func TestDaemonsRideOutAnAPIServerOutage(t *testing.T) {
@@ -107,7 +107,7 @@ func TestTheLongestNodeNamesWork(t *testing.T) {
 		if result := e.Run(machine.worker(nil, onNode(name), "-oneshot")); result.ExitCode != 0 {
 			t.Fatalf("%+v", result)
 		}
-		machine.unplug(gpuAddress)
+		machine.unplugGPU()
 	}
 	e.RecordNode(with).WaitFor("its GPU", cluster.HasLabel(gpuLabel))
 	e.RecordNode(without).WaitFor("its own labels", all(cluster.HasLabel(kernelLabel), cluster.LacksLabel(gpuLabel)))

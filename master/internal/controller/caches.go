@@ -55,11 +55,13 @@ type caches struct {
 	groups *kube.Mirror[*nfd.NodeFeatureGroup, plan.Group]
 	// namespaces is nil without a selector.
 	namespaces *kube.Mirror[*corev1.Namespace, namespace]
-	all        []mirror
+	// crds is by the name of the resource.
+	crds map[string]crdWatch
+	all  []mirror
 }
 
 func newCaches(client *kube.Client, options Options, to listener) *caches {
-	c := &caches{}
+	c := &caches{crds: map[string]crdWatch{}}
 	c.nodes = kube.NewMirror(client.Core.Nodes(), kube.MirrorOptions[*corev1.Node, corev1.Node]{
 		Resource: "nodes", PageSize: options.PageSize, MaxBackoff: maxWatchBackoff,
 		Convert: trimNode, Index: nodeKey,
@@ -84,7 +86,8 @@ func newCaches(client *kube.Client, options Options, to listener) *caches {
 		},
 		Listed: to.everyNodeChanged,
 	})
-	c.all = []mirror{c.nodes, c.reports}
+	c.all = []mirror{c.nodes}
+	c.watchCRD(client, api.NodeFeatures, c.reports, to)
 	c.watchRules(client, options, to)
 	if options.Groups {
 		c.watchGroups(client, options, to)

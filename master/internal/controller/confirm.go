@@ -24,8 +24,6 @@ import (
 // readLifetime lets the thousands of nodes that share a deadline share its reads.
 const readLifetime = time.Second
 
-var crdResource = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
-
 type objectRef struct {
 	resource        schema.GroupVersionResource
 	namespace, name string
@@ -48,9 +46,8 @@ type confirmer struct {
 	namespace string
 	clock     clock.PassiveClock
 
-	mu      sync.Mutex
-	reads   map[objectRef]liveRead
-	created map[string]time.Time
+	mu    sync.Mutex
+	reads map[objectRef]liveRead
 	// complained is when a failure was last logged.
 	complained time.Time
 }
@@ -58,7 +55,7 @@ type confirmer struct {
 func newConfirmer(client *kube.Client, caches *caches, namespace string, clock clock.PassiveClock) *confirmer {
 	return &confirmer{
 		client: client, caches: caches, namespace: namespace, clock: clock,
-		reads: map[objectRef]liveRead{}, created: map[string]time.Time{},
+		reads: map[objectRef]liveRead{},
 	}
 }
 
@@ -94,11 +91,11 @@ func (c *confirmer) confirmInput(ctx context.Context, in plan.Input, origin ledg
 	}
 	if origin == ledger.Unexplained {
 		// Nothing says whether such a key came from a report or a rule.
-		if err := c.confirmCRD(ctx, api.NodeFeatureRules); err != nil {
+		if err := c.confirmCRD(ctx, in, api.NodeFeatureRules); err != nil {
 			return err
 		}
 	}
-	return c.confirmCRD(ctx, ref.resource.Resource)
+	return c.confirmCRD(ctx, in, ref.resource.Resource)
 }
 
 // objectOf returns the object that an input lives in, and the revision of it that a plan had, or 0 for none.
@@ -120,28 +117,16 @@ func (c *confirmer) objectOf(in plan.Input, origin ledger.Origin) (ref objectRef
 	return ref, revision
 }
 
-func (c *confirmer) confirmCRD(ctx context.Context, resource string) error {
-	name := resource + "." + nfd.SchemeGroupVersion.Group
-	crd, err := c.read(ctx, objectRef{resource: crdResource, name: name})
+func (c *confirmer) confirmCRD(ctx context.Context, in plan.Input, resource string) error {
+	live, err := c.read(ctx, objectRef{resource: crdResource, name: crdName(resource)})
 	if err != nil {
 		return err
 	}
-	if crd == nil || crd.DeletionTimestamp != nil {
-		return errors.New("the CRD " + name + " is missing or terminating")
+	planned := map[string]plan.CRD{api.NodeFeatures: in.ReportCRD, api.NodeFeatureRules: in.RuleCRD, api.NodeFeatureGroups: in.GroupCRD}
+	if actual := stateOfCRD(live); actual.Missing || actual != planned[resource] {
+		return errors.New("the CRD " + crdName(resource) + " is going, or has just come back")
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.created[resource] = crd.CreationTimestamp.Time
 	return nil
-}
-
-// dateCRDs fills in when each CRD was created, if that has been read.
-func (c *confirmer) dateCRDs(cluster *plan.Cluster) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	cluster.ReportCRD.Created = c.created[api.NodeFeatures]
-	cluster.RuleCRD.Created = c.created[api.NodeFeatureRules]
-	cluster.GroupCRD.Created = c.created[api.NodeFeatureGroups]
 }
 
 func (c *confirmer) read(ctx context.Context, ref objectRef) (*metav1.PartialObjectMetadata, error) {

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/klog/v2"
 
+	"github.com/holdfast-k8s/holdfast/api"
 	"github.com/holdfast-k8s/holdfast/internal/kube"
 	"github.com/holdfast-k8s/holdfast/internal/ledger"
 	"github.com/holdfast-k8s/holdfast/internal/plan"
@@ -81,27 +82,21 @@ func (c *Controller) pace(key string, result plan.Result) time.Duration {
 // plan lets a deadline pass only after a live read has shown that the caches are right about its input.
 func (c *Controller) plan(ctx context.Context, in plan.Input) plan.Result {
 	result := c.options.Settings.Plan(in)
-	if len(result.Expired) == 0 {
+	if len(result.Expired) == 0 || c.confirmer.confirm(ctx, in, result.Expired) {
 		return result
 	}
-	in.Frozen = !c.confirmer.confirm(ctx, in, result.Expired)
-	c.confirmer.dateCRDs(&in.Cluster)
+	in.Frozen = true
 	result = c.options.Settings.Plan(in)
-	if in.Frozen {
-		result.Deadline = c.clock.Now().Add(confirmRetry)
-	}
+	result.Deadline = c.clock.Now().Add(confirmRetry)
 	return result
 }
 
 func (c *Controller) cluster() plan.Cluster {
 	cluster := plan.Cluster{
 		RuleSets: c.caches.sortedRuleSets(), Groups: c.caches.sortedGroups(), GroupsOn: c.options.Groups,
-		ReportCRD: plan.CRD{Missing: c.caches.reports.Missing()},
-		RuleCRD:   plan.CRD{Missing: c.caches.rules.Missing()},
-		GroupCRD:  plan.CRD{Missing: c.options.Groups && c.caches.groups.Missing()},
-		Measure:   c.metrics.measureRules,
+		ReportCRD: c.caches.crd(api.NodeFeatures), RuleCRD: c.caches.crd(api.NodeFeatureRules), GroupCRD: c.caches.crd(api.NodeFeatureGroups),
+		Measure: c.metrics.measureRules,
 	}
-	c.confirmer.dateCRDs(&cluster)
 	if c.caches.namespaces != nil {
 		cluster.Selected = c.caches.selected
 	}

@@ -27,7 +27,7 @@ func (c *caches) watchRules(client *kube.Client, options Options, to listener) {
 		},
 		Listed: to.rulesChanged,
 	})
-	c.all = append(c.all, c.rules)
+	c.watchCRD(client, api.NodeFeatureRules, c.rules, to)
 }
 
 func (c *caches) watchGroups(client *kube.Client, options Options, to listener) {
@@ -46,7 +46,7 @@ func (c *caches) watchGroups(client *kube.Client, options Options, to listener) 
 		},
 		Listed: to.rulesChanged,
 	})
-	c.all = append(c.all, c.groups)
+	c.watchCRD(client, api.NodeFeatureGroups, c.groups, to)
 }
 
 func (c *caches) sortedRuleSets() []*plan.RuleSet {
