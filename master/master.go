@@ -68,7 +68,7 @@ func Run(ctx context.Context, cfg Config, env Environment) error {
 	defer stop()
 
 	klog.InfoS("Master starting", "version", version.Get(), "namespace", env.Namespace, "instance", cfg.Instance,
-		"removalGrace", cfg.RemovalGrace, "missingReportGrace", cfg.MissingReportGrace)
+		"removalGrace", cfg.RemovalGrace, "missingReportGrace", cfg.MissingReportGrace, "protectedLabels", cfg.ProtectedLabels)
 	// A master stands for election only when it could write at once, and resigns only after its last write.
 	if !nodes.Sync(ctx) {
 		return nil

@@ -6,17 +6,26 @@ import (
 	"time"
 )
 
+// Describe names the first few keys, and counts the rest.
+func Describe(keys []Key) string {
+	const named = 3
+	var names []string
+	for _, key := range keys[:min(len(keys), named)] {
+		names = append(names, key.String())
+	}
+	if len(keys) > named {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(keys)-named)
+	}
+	return strings.Join(names, ", ")
+}
+
 // String describes a hold for people.
 func (h Hold) String() string {
-	what := fmt.Sprintf("%d keys", len(h.Keys))
-	if len(h.Keys) == 1 {
-		what = h.Keys[0].String()
-	}
 	limit := "without limit"
 	if !h.Until.IsZero() {
 		limit = "until " + h.Until.UTC().Format(time.RFC3339)
 	}
-	return fmt.Sprintf("%s (%s): %s held since %s, %s", h.Reason, h.Cause, what, h.Since.UTC().Format(time.RFC3339), limit)
+	return fmt.Sprintf("%s (%s): %s held since %s, %s", h.Reason, h.Cause, Describe(h.Keys), h.Since.UTC().Format(time.RFC3339), limit)
 }
 
 // describeHolds returns the holds annotation, which is for people and is never read back.

@@ -34,6 +34,7 @@ func (p *pass) identifyMachine() {
 		p.takenOver, p.Next.Takeover = true, new(p.Next.Seen.Reports)
 		p.Have.Inputs = nil
 	}
+	p.identified = p.Have.Machine == "" && p.Next.Machine != ""
 }
 
 // admitReports picks the reports that describe this machine in this boot, in merge order.
@@ -45,6 +46,9 @@ func (p *pass) admitReports() {
 	for _, report := range p.Reports {
 		if cause := p.disqualify(report, own); cause != "" {
 			p.Ignored[p.originOf(report)] = cause
+			if cause.NeedsRewrite() {
+				delete(p.Have.Inputs, p.originOf(report)) // It never was this machine's, so it gets no grace.
+			}
 			continue
 		}
 		p.counted = append(p.counted, report)
@@ -81,7 +85,7 @@ func (p *pass) disqualify(report, own *Report) Disqualification {
 	// The report does not name its boot, so only its age can tell whose it is.
 	_, accepted := p.Have.Inputs[p.originOf(report)]
 	switch {
-	case accepted || p.writtenInThisBoot(report, own):
+	case accepted && !p.identified || p.writtenInThisBoot(report, own):
 		return ""
 	case p.Next.Takeover != nil && report.Revision <= *p.Next.Takeover:
 		return fromOtherMachine
@@ -99,7 +103,10 @@ func (p *pass) writtenInThisBoot(report, own *Report) bool {
 // canDateReports is false where nothing will ever tell an old machine's report from this one's, as with NFD's
 // worker, and on a node whose keys were put there before there was a record.
 func (p *pass) canDateReports(own *Report) bool {
-	return p.Node.Status.NodeInfo.BootID != "" && (own == nil || own.BootID != "") && !p.inherited()
+	if own != nil {
+		return own.BootID != "" && !p.inherited()
+	}
+	return p.Node.Status.NodeInfo.BootID != "" && !p.inherited()
 }
 
 // inherited reports whether the node has tracked keys but no record of their origins.

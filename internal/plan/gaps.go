@@ -30,6 +30,13 @@ func (p *pass) findGaps() {
 			p.gaps = append(p.gaps, gap)
 		}
 	}
+	// A report that is ignored until it is written again holds nothing, but may well be right.
+	for _, report := range p.Reports {
+		if origin := p.originOf(report); p.Ignored[origin].NeedsRewrite() && p.doubts[origin] == nil {
+			p.doubts[origin] = &doubt{holdID: holdID{ObjectDeleted, origin}, lapsed: true}
+			p.gaps = append(p.gaps, rules.Gap{Cause: string(origin), Feature: func(name string) bool { return report.has(name) && !p.anyReportHas(name) }})
+		}
+	}
 }
 
 func (p *pass) gapOf(d *doubt) rules.Gap {
@@ -61,12 +68,7 @@ func (p *pass) gapOfFile(file ledger.Origin) rules.Gap {
 }
 
 func (p *pass) anyReportHas(feature string) bool {
-	return slices.ContainsFunc(p.counted, func(r *Report) bool {
-		_, flags := r.Spec.Features.Flags[feature]
-		_, attributes := r.Spec.Features.Attributes[feature]
-		_, instances := r.Spec.Features.Instances[feature]
-		return flags || attributes || instances
-	})
+	return slices.ContainsFunc(p.counted, func(r *Report) bool { return r.has(feature) })
 }
 
 // newScope returns a scope with no backreferences yet.

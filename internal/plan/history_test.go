@@ -25,10 +25,8 @@ const eventsPerHistory = 100
 type history struct {
 	*world
 	model
-	random *rand.Rand
-	story  []string
-	// damaged is true from the loss of the origin record until everything has healed. Holds may then be wider.
-	damaged bool
+	random  *rand.Rand
+	story   []string
 	applied map[string]string
 	// unedited is what the node had before this step's edit by hand, if there was one.
 	unedited map[string]string
@@ -143,6 +141,11 @@ func (h *history) meddle() {
 	h.unedited = outputs(h.Node)
 	for key := range h.Node.Labels {
 		h.Node.Labels[key] = "edited"
+	}
+	for key := range h.Node.Annotations {
+		if strings.HasPrefix(key, ledger.DefaultPrefix) {
+			h.Node.Annotations[key] = "edited"
+		}
 	}
 	h.Node.Spec.Taints, h.Node.Status.Capacity = nil, nil
 }
@@ -307,8 +310,8 @@ func (h *history) heal() {
 	}
 	// The model also times deletions that gave this node nothing.
 	h.pass(grace)
-	h.observe(h.Now, false)
 	h.damaged = false
+	h.observe(h.Now, false)
 	clear(h.mayBeMoved)
 
 	blank := h.Input

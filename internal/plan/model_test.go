@@ -46,8 +46,10 @@ type modelRuleSet struct {
 }
 
 type model struct {
-	suppliers                   []*supplier
-	ruleSets                    []*modelRuleSet
+	suppliers []*supplier
+	ruleSets  []*modelRuleSet
+	// damaged is true from the loss of the origin record until everything has healed. Holds may then be wider.
+	damaged                     bool
 	reportMissing               bool
 	reportCRDGone, rulesCRDGone bool
 
@@ -106,7 +108,7 @@ func (m *model) observe(now time.Time, frozen bool) {
 		}
 		m.owed[s.name], m.over[s.name] = s.keys(s.believed), s.certain
 	}
-	refs := backreferences{sure: map[string]bool{}, maybe: map[string]bool{}, certain: true}
+	refs := backreferences{sure: map[string]bool{}, maybe: map[string]bool{}, certain: !m.damaged}
 	for _, set := range m.ruleSets {
 		if !set.deleted {
 			set.goneSince = time.Time{}

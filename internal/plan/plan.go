@@ -3,6 +3,8 @@
 package plan
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -101,6 +103,10 @@ type pass struct {
 
 	// takenOver is true in the first plan after another machine took over the Node.
 	takenOver bool
+	// identified is true in the first plan in which the Node says what machine it is.
+	identified bool
+	// cautious keeps rules from adding a NoExecute taint on a missing backreference, and tempted says that one would.
+	cautious, tempted bool
 	// counted are the reports that count, in merge order, and worker is the worker's among them.
 	counted []*Report
 	worker  *Report
@@ -121,8 +127,17 @@ type pass struct {
 
 // Plan returns what a node should have, given its inputs, what it has now, and the time.
 func (s *Settings) Plan(in Input) Result {
+	p := s.run(in, false)
+	// Keys that nothing explains show that an input is missing, and with the record went what it gave to rules.
+	if p.tempted && slices.ContainsFunc(slices.Collect(maps.Values(p.Next.Entries)), func(e ledger.Entry) bool { return e.Origin == ledger.Unexplained }) {
+		p = s.run(in, true)
+	}
+	return p.Result
+}
+
+func (s *Settings) run(in Input, cautious bool) *pass {
 	p := &pass{
-		Settings: s, Input: in,
+		Settings: s, Input: in, cautious: cautious,
 		Result: Result{
 			Have:    s.Instance.Read(s.Instance.WithTracking(in.Node, in.Earlier)),
 			Next:    &ledger.Ledger{Entries: map[ledger.Key]ledger.Entry{}, Inputs: map[ledger.Origin]ledger.Digest{}},
@@ -153,7 +168,7 @@ func (s *Settings) Plan(in Input) Result {
 		p.Next.Lift = s.StartupTaint
 	}
 	p.Patches = s.Instance.Patches(in.Node, p.Have, p.Next)
-	return p.Result
+	return p
 }
 
 func (p *pass) planAgainBy(deadline time.Time) {

@@ -60,6 +60,13 @@ func (r *Report) names(yield func(string) bool) {
 	}
 }
 
+func (r *Report) has(feature string) bool {
+	_, flags := r.Spec.Features.Flags[feature]
+	_, attributes := r.Spec.Features.Attributes[feature]
+	_, instances := r.Spec.Features.Instances[feature]
+	return flags || attributes || instances
+}
+
 func (r *Report) featureNames(yield func(string) bool) {
 	_ = yieldKeys(r.Spec.Features.Flags, yield) &&
 		yieldKeys(r.Spec.Features.Attributes, yield) &&

@@ -200,7 +200,8 @@ func (p *pass) protects(key ledger.Key) bool {
 func (p *pass) released(key ledger.Key) bool {
 	withoutEffect, _, _ := strings.Cut(key.Name, ":")
 	return slices.ContainsFunc(p.Have.Release, func(name string) bool {
-		return name == "*" || name == key.Name || name == withoutEffect || ledger.DefaultPrefix+name == key.Name
+		return name == "*" || name == key.Name || name == withoutEffect || ledger.DefaultPrefix+name == key.Name ||
+			slices.ContainsFunc(p.Have.Holds, func(h ledger.Hold) bool { return string(h.Reason) == name && slices.Contains(h.Keys, key) })
 	})
 }
 

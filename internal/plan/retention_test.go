@@ -298,3 +298,29 @@ func TestTurningOffTheLabelsOfAnUnknownInputAppliesAtOnce(t *testing.T) {
 	w.publish(inputs{"pci.device": "?"}).Provenance.Unlabelled = []string{"pci.device"}
 	w.expect("")
 }
+
+func TestANodeThatIsCreatedBeforeItsKubeletGetsNoOldLabels(t *testing.T) {
+	w := newWorld(t)
+	w.publish(inputs{"pci.device": "gpu"})
+	w.put("vendor", "driver")
+	w.pass(time.Hour)
+	w.newNode("", "")
+	w.expect("")
+
+	// With no worker's report, nothing dates a third party's until the kubelet has spoken.
+	w.delete(worker)
+	w.expect("driver")
+	w.Node.Status.NodeInfo.BootID, w.Node.Status.NodeInfo.SystemUUID = "boot2", "machine2"
+	w.expect("")
+}
+
+func TestReleaseByReason(t *testing.T) {
+	w := newWorld(t)
+	w.publish(inputs{"pci.device": "gpu"})
+	w.put("vendor", "driver")
+	w.settle()
+	w.Reports = nil
+	w.settle()
+	w.Node.Annotations["nfd.node.kubernetes.io/release"] = "NodeFeatureDeleted"
+	w.expect("gpu", plan.ReportMissing)
+}

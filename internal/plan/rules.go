@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/holdfast-k8s/holdfast/internal/ledger"
 	"github.com/holdfast-k8s/holdfast/internal/rules"
 )
@@ -58,6 +60,11 @@ func (p *pass) runRuleSet(set *RuleSet) {
 		case rules.NoMatch:
 			continue
 		case rules.Match:
+			if p.wouldEvictOnAbsence(rule) {
+				if p.tempted = true; p.cautious {
+					continue
+				}
+			}
 			p.askForOutputs(rule, outcome.Labels, origin)
 			p.Next.Inputs[origin] = ledger.DigestOf(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(outcome.Labels)), maps.Keys(outcome.Vars))))
 			continue
@@ -70,6 +77,13 @@ func (p *pass) runRuleSet(set *RuleSet) {
 		p.dependOn(origin, d)
 		p.undecided = append(p.undecided, undecided{origin, func(key ledger.Key) bool { return p.mayGive(rule, key) }})
 	}
+}
+
+func (p *pass) wouldEvictOnAbsence(rule *rules.Rule) bool {
+	return slices.ContainsFunc(rule.Spec.Taints, func(taint corev1.Taint) bool {
+		_, has := p.Have.Entries[ledger.TaintKey(taint)]
+		return taint.Effect == corev1.TaintEffectNoExecute && !has && !slices.Contains(p.Disabled, ledger.Taint)
+	}) && rule.MatchesOnAbsence(rules.Backreferences)
 }
 
 func (p *pass) fail(origin ledger.Origin, failure Failure) *doubt {

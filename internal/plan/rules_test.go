@@ -3,6 +3,7 @@ package plan_test
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -218,4 +219,38 @@ func TestATemplateThatCannotRunWithholdsOnlyNamesThatItCouldMake(t *testing.T) {
 		labelIf("on-v", when("rule.matched", "v", "Exists")), labelIf("no-w", when("rule.matched", "w", "DoesNotExist")),
 		labelIf("not-ok", when("rule.matched", "ok", "DoesNotExist")), labelIf("no-usb", when("rule.matched", "usb-1", "DoesNotExist")))
 	w.expect("on-v no-w")
+}
+
+func TestAMissingThirdPartyAddsNoNoExecuteTaintEvenWithoutARecord(t *testing.T) {
+	for name, forget := range map[string]func(*world){
+		"record lost": func(w *world) { w.delete("vendor"); w.Node.Annotations["nfd.node.kubernetes.io/origins"] = `{"v":2}` },
+		"new Node":    func(w *world) { w.pass(year); w.newNode("boot2", "machine1"); w.publish(nil) },
+	} {
+		w := newWorld(t)
+		w.publish(nil)
+		with(w.put("vendor", ""), "vendor.gpu", "x")
+		w.apply("r", labelIf("gpu", when("vendor.gpu", "x", "Exists")),
+			`name: evict, taints: [{key: example.com/t, effect: NoExecute}], `+when("rule.matched", "gpu", "DoesNotExist"))
+		w.expect("gpu")
+		forget(w)
+		if w.settle(); len(w.Node.Spec.Taints) > 0 {
+			t.Errorf("%s: the node is tainted", name)
+		}
+		w.delete("vendor")
+		w.pass(grace)
+		if w.expect(""); len(w.Node.Spec.Taints) != 1 {
+			t.Errorf("%s: the taint does not come when the input is absent", name)
+		}
+	}
+}
+
+func TestAProtectedAnnotationIsRestoredNotHeldAsEdited(t *testing.T) {
+	w := newWorld(t)
+	w.Protected = regexp.MustCompile("example.com/")
+	w.apply("r", `name: r, annotations: {example.com/note: right}`)
+	w.settle()
+	w.Node.Annotations["example.com/note"] = "edited"
+	if w.expect(""); w.Node.Annotations["example.com/note"] != "right" {
+		t.Errorf("got %v", w.Node.Annotations)
+	}
 }

@@ -131,11 +131,18 @@ func (r *Rule) HasTemplate() bool { return r.Spec.LabelsTemplate != "" || r.Spec
 
 // Reads reports whether the rule's outcome can depend on an element of a feature.
 func (r *Rule) Reads(feature, element string) bool {
-	reads := func(m matcher) bool {
-		return slices.ContainsFunc(m, func(t term) bool {
-			return t.feature == feature &&
-				(t.matchName != nil || slices.ContainsFunc(t.expressions, func(e *expression) bool { return e.element == element }))
-		})
-	}
-	return reads(r.all) || slices.ContainsFunc(r.any, reads)
+	return r.hasTerm(feature, func(t term) bool {
+		return t.matchName != nil || slices.ContainsFunc(t.expressions, func(e *expression) bool { return e.element == element })
+	})
+}
+
+// MatchesOnAbsence reports whether the rule asks for some element of a feature not to exist.
+func (r *Rule) MatchesOnAbsence(feature string) bool {
+	return r.hasTerm(feature, func(t term) bool {
+		return slices.ContainsFunc(t.expressions, func(e *expression) bool { return e.op == nfd.MatchDoesNotExist })
+	})
+}
+
+func (r *Rule) hasTerm(feature string, wanted func(term) bool) bool {
+	return slices.ContainsFunc(slices.Concat(r.all, slices.Concat(r.any...)), func(t term) bool { return t.feature == feature && wanted(t) })
 }

@@ -24,7 +24,7 @@ type host struct {
 }
 
 // newHost returns a machine with one GPU, in its first boot.
-func newHost(t *testing.T, e *cluster.Env) host {
+func newHost(t testing.TB, e *cluster.Env) host {
 	h := host{e, t.TempDir()}
 	h.write("proc/sys/kernel/osrelease", "6.1.0-18-amd64\n")
 	h.write("proc/sys/kernel/random/boot_id", firstBoot+"\n")

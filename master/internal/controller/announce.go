@@ -26,7 +26,7 @@ func (c *Controller) announceWrite(node *corev1.Node, result plan.Result, report
 	if len(result.Repaired) > 0 {
 		c.metrics.repairs.Add(float64(len(result.Repaired)))
 		klog.InfoS("Restored keys that someone else changed", "node", node.Name, "keys", result.Repaired)
-		c.events.onNode(node, corev1.EventTypeNormal, "Restored", "Restored "+describeKeys(result.Repaired)+", which someone else changed")
+		c.events.onNode(node, corev1.EventTypeNormal, "Restored", "Restored "+ledger.Describe(result.Repaired)+", which someone else changed")
 	}
 	c.announceRemovals(node, result.Removed)
 	if release := result.Have.Release; len(release) > 0 && len(result.Released) == 0 {
@@ -53,7 +53,7 @@ func (c *Controller) announceRemovals(node *corev1.Node, removed map[ledger.Key]
 		c.metrics.removals.WithLabelValues(string(cause)).Add(float64(len(keys)))
 		klog.InfoS("Removed keys", "node", node.Name, "cause", cause, "keys", keys)
 		if cause != plan.NoLongerWanted && cause != plan.TurnedOff {
-			c.events.onNode(node, corev1.EventTypeNormal, string(cause), "Removed "+describeKeys(keys))
+			c.events.onNode(node, corev1.EventTypeNormal, string(cause), "Removed "+ledger.Describe(keys))
 		}
 	}
 }
@@ -76,11 +76,4 @@ func (c *Controller) announceState(node *corev1.Node, result plan.Result, news b
 			c.events.onNode(node, corev1.EventTypeWarning, "ReportIgnored", fmt.Sprintf("%s is ignored until it is written again: %s", origin, cause))
 		}
 	}
-}
-
-func describeKeys(keys []ledger.Key) string {
-	if len(keys) == 1 {
-		return keys[0].String()
-	}
-	return fmt.Sprintf("%s and %d more", keys[0], len(keys)-1)
 }

@@ -44,6 +44,7 @@ func (c *Controller) reconcile(ctx context.Context, key string) error {
 		return fmt.Errorf("%w: another master has planned this node from newer inputs", errNotYet)
 	}
 	c.reportFailures(node, result.Failures)
+	c.states.planned(key, result)
 
 	asPlanned := len(result.Patches) == 0
 	defer func() {

@@ -124,21 +124,26 @@ func (s *nodeStates) refusal() (err error) {
 	return err
 }
 
-// settled notes that a node is as planned, and reports whether the plan's complaints are news.
-func (s *nodeStates) settled(key string, node *corev1.Node, result plan.Result, reported time.Time) (news bool) {
+// planned notes a node's holds, which are in force whether or not the plan can be written.
+func (s *nodeStates) planned(key string, result plan.Result) {
 	var holds []heldKeys
 	for _, hold := range result.Next.Holds {
 		if len(hold.Keys) > 0 {
 			holds = append(holds, heldKeys{hold.Reason, hold.Since, len(hold.Keys)})
 		}
 	}
+	s.with(key, func(state *nodeState) { state.holds = holds })
+}
+
+// settled notes that a node is as planned, and reports whether the plan's complaints are news.
+func (s *nodeStates) settled(key string, node *corev1.Node, result plan.Result, reported time.Time) (news bool) {
 	var complaints string
 	if len(result.Rejected)+len(result.Ignored) > 0 {
 		complaints = ranges.Checksum(fmt.Sprintf("%s %s", result.Rejected, result.Ignored))
 	}
 	s.with(key, func(state *nodeState) {
 		news = state.complaints != complaints
-		state.annotations, state.holds, state.complaints, state.failure = node.Annotations, holds, complaints, nil
+		state.annotations, state.complaints, state.failure = node.Annotations, complaints, nil
 		if state.reported.Equal(reported) {
 			state.reported = time.Time{}
 		}
