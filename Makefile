@@ -33,6 +33,7 @@ test: check-generated build lint test-unit test-cluster ## Run every check and t
 
 test-unit: ## Run the tests that need no cluster
 	go test -race $(TESTFLAGS) $(UNIT_PACKAGES)
+	go test $(TESTFLAGS) ./internal/rules/template # It has tests that the race detector would slow too much.
 
 # One package at a time, since each has a control plane. Never cached: go test cannot see
 # that these depend on the source of the binary.

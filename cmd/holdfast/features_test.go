@@ -41,7 +41,7 @@ func TestHostTablesShowProblems(t *testing.T) {
 		stdout, stderr, err := showHost(t, cmd)
 		for _, want := range []string{
 			row, "unknown system.dmiid host mount is missing",
-			"dropped feature.node.kubernetes.io/system-os_release.VERSION_ID invalid value",
+			"dropped feature.node.kubernetes.io/system-os_release.VERSION_ID system.osrelease: invalid value",
 		} {
 			if !strings.Contains(strings.Join(strings.Fields(stdout), " "), want) || stderr != "" || err != nil {
 				t.Errorf("%s lacks %q: %v\n%s%s", cmd.Use, want, err, stdout, stderr)

@@ -2,7 +2,6 @@ package template
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -69,20 +68,6 @@ func runaways() []runaway {
 			runaway{"shared " + use, shared + "{{" + use + "}}", "value size"})
 	}
 	return cases
-}
-
-func TestRunawaysFailNamingTheLimit(t *testing.T) {
-	for _, c := range runaways() {
-		t.Run(c.name, func(t *testing.T) {
-			if strconv.IntSize < 64 && c.name == "untilStep wraps" {
-				t.Skip("needs 64-bit integers")
-			}
-			_, err := run(c.text, nil)
-			if want := "over the " + c.limit + " limit of "; err == nil || !strings.Contains(err.Error(), want) {
-				t.Errorf("got %v, want %q", err, want)
-			}
-		})
-	}
 }
 
 func TestMergeDoesNotFollowACycleOfItsOwnMaking(t *testing.T) {

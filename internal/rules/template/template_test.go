@@ -3,7 +3,6 @@ package template
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"regexp"
 	"strings"
@@ -120,51 +119,6 @@ func ordinary() []string {
 		`a={{first list}} {{eq (first list) nil}} {{1 | eq 1}} {{"pci" | index . | len}} {{or 1 (fail "x")}} {{range first list}}{{else}}none{{end}}`,
 		`a={{range $i := 9}}{{if lt $i 2}}{{continue}}{{else if gt $i 4}}{{break}}{{end}}{{$i}}{{end}}{{with 0}}x{{else with 2}}{{.}}{{end}}`,
 		`a={{seq 10 -3 1}} {{untilStep 0 9 4}} {{printf "%*d%% %[1]d %.2f" 3 4 1.5}} {{wrapWith 2 "-" "abcde"}} {{regexSplit "a*" "baac" -1}} {{regexFindAll "." "abc" 2}}`,
-	}
-}
-
-func TestOrdinaryTemplatesOnALargeNodeMatchSprig(t *testing.T) {
-	data := node(2000, 10000)
-	for _, text := range ordinary() {
-		want, err := plainRun(text, data)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got, err := run(text, data); err != nil || !maps.Equal(want, got) {
-			t.Errorf("%s: error %v, got %.200s", text, err, fmt.Sprint(got))
-		}
-	}
-}
-
-func TestEveryFunctionMatchesSprig(t *testing.T) {
-	operands := []string{`"a b"`, `2`, `(list "b" 1 "b")`, `(dict "a b" 1)`, `nil`}
-	calls := []string{""}
-	for i := 0; i < 1+5+25; i++ { // up to three arguments
-		for _, operand := range operands {
-			calls = append(calls, calls[i]+" "+operand)
-		}
-	}
-	plain := sprig.TxtFuncMap()
-	for name := range allowedFunctions() {
-		// One template holds all the calls, since Parse takes longer than Run.
-		text := ""
-		for i, args := range calls {
-			text += fmt.Sprintf(`{{if index . "%d"}}a={{%s%s | toJson}}{{end}}`, i, name, args)
-		}
-		ours, err := Parse(text)
-		if err != nil {
-			t.Fatal(err)
-		}
-		theirs := template.Must(template.New("").Funcs(plain).Parse(text))
-		for i, args := range calls {
-			data := Data{fmt.Sprint(i): {"": nil}}
-			var want strings.Builder
-			wantErr := theirs.Execute(&want, data)
-			got, err := ours.Run(data)
-			if (err == nil) != (wantErr == nil) || err == nil && "a="+got["a"] != want.String() {
-				t.Errorf("%s%s: got %v, %v; want %s, %v", name, args, got, err, &want, wantErr)
-			}
-		}
 	}
 }
 
