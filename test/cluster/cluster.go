@@ -11,6 +11,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+
+	"github.com/holdfast-k8s/holdfast/test/internal/programs"
 )
 
 // Options adjust a cluster. The zero value is what tests use.
@@ -33,6 +35,7 @@ type Cluster struct {
 
 	root        string // The checkout.
 	options     Options
+	store       programs.Store
 	credentials credentials
 	etcdURL     string
 	audit       *auditLog
@@ -51,8 +54,12 @@ type Cluster struct {
 
 // Start starts a cluster and waits until it serves the CRDs. ctx bounds only the start.
 func Start(ctx context.Context, options Options) (*Cluster, error) {
-	if options.Logf == nil {
-		options.Logf = func(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
+	store, err := programs.Default()
+	if err != nil {
+		return nil, err
+	}
+	if options.Logf != nil {
+		store.Logf = options.Logf
 	}
 	root, err := findCheckout()
 	if err != nil {
@@ -62,7 +69,7 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Dir: dir, root: root, options: options, onStop: []func(){remove}}
+	c := &Cluster{Dir: dir, root: root, options: options, store: store, onStop: []func(){remove}}
 	if err := c.start(ctx); err != nil {
 		c.Stop()
 		return nil, fmt.Errorf("start the cluster: %w", err)

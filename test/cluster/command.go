@@ -94,7 +94,7 @@ func (e *Env) prepare(command Command) *exec.Cmd {
 		kubeconfig = command.As.Kubeconfig
 	}
 	cmd := exec.Command(program, command.Args...)
-	cmd.Env = append(environWithout("KUBECONFIG=", "KUBERNETES_", "NODE_NAME=", "POD_"),
+	cmd.Env = append(environWithout("HELM_", "KUBECONFIG=", "KUBERNETES_", "NODE_NAME=", "POD_"),
 		"KUBECONFIG="+kubeconfig, "KUBERNETES_NAMESPACE="+e.Namespace, "GORACE=atexit_sleep_ms=0")
 	cmd.Env = append(cmd.Env, command.Env...)
 	if command.Stdin != "" {

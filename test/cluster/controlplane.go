@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strconv"
 
@@ -45,16 +44,11 @@ func (c *Cluster) start(ctx context.Context) error {
 }
 
 func (c *Cluster) configure(ctx context.Context) error {
-	cache, err := os.UserCacheDir()
+	paths, err := c.store.Kubernetes(ctx)
 	if err != nil {
 		return err
 	}
-	store := programs.Store{Dir: filepath.Join(cache, "holdfast"), ReleaseURL: programs.ReleaseURL, Logf: c.options.Logf}
-	paths, err := store.Kubernetes(ctx)
-	if err != nil {
-		return err
-	}
-	etcd, err := store.Etcd(ctx, filepath.Join(c.root, etcdModule))
+	etcd, err := c.store.Etcd(ctx, filepath.Join(c.root, etcdModule))
 	if err != nil {
 		return err
 	}

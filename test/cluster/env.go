@@ -2,12 +2,9 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // Env is one test's turn on a cluster.
@@ -22,7 +19,8 @@ type Env struct {
 }
 
 // Use resets the cluster and gives it to a test until that ends. Afterwards the control plane is
-// up, the CRDs are installed, and there are no Nodes, pods, DaemonSets or NFD objects.
+// up, the CRDs are installed, and there are no Nodes, pods, workloads, NFD objects, admission
+// policies, or cluster roles and bindings beyond the built-in ones.
 // Other objects outside a namespace, such as webhooks, are for each test to delete.
 func (c *Cluster) Use(t T) *Env {
 	t.Helper()
@@ -67,38 +65,4 @@ func (e *Env) CreateNamespace() string {
 		return err
 	})
 	return namespace.Name
-}
-
-// reset leaves old namespaces in place: deleting one keeps the control plane busy for seconds.
-func (e *Env) reset() {
-	e.t.Helper()
-	e.Must(e.startEtcd(e.Ctx))
-	e.StartAPIServer()
-	e.InstallCRDs()
-	for _, resource := range []schema.GroupVersionResource{
-		appsv1.SchemeGroupVersion.WithResource("deployments"),
-		appsv1.SchemeGroupVersion.WithResource("daemonsets"),
-		corev1.SchemeGroupVersion.WithResource("nodes"),
-		corev1.SchemeGroupVersion.WithResource("pods"),
-		NodeFeatures, NodeFeatureRules, NodeFeatureGroups,
-	} {
-		e.wait("the deletion of all "+resource.Resource, func(ctx context.Context) error {
-			return e.deleteAll(ctx, resource)
-		})
-	}
-}
-
-// deleteAll returns nil only if there was nothing to delete.
-func (c *Cluster) deleteAll(ctx context.Context, resource schema.GroupVersionResource) error {
-	client := c.Dynamic.Resource(resource)
-	list, err := client.List(ctx, metav1.ListOptions{Limit: 1})
-	if err != nil || len(list.Items) == 0 {
-		return err
-	}
-	first := list.Items[0]
-	err = client.Namespace(first.GetNamespace()).DeleteCollection(ctx, *metav1.NewDeleteOptions(0), metav1.ListOptions{})
-	if err != nil {
-		return err
-	}
-	return fmt.Errorf("%s is still there, with finalizers %v", first.GetName(), first.GetFinalizers())
 }

@@ -1,4 +1,4 @@
-// Package programs finds, fetches or builds the programs of a control plane, and caches them.
+// Package programs finds, fetches or builds the programs that tests need, and caches them.
 package programs
 
 import (
@@ -40,6 +40,16 @@ type Store struct {
 	Logf func(format string, args ...any)
 }
 
+// Default returns the store in the user's cache directory. It announces slow steps on standard error.
+func Default() (Store, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return Store{}, err
+	}
+	logf := func(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
+	return Store{Dir: filepath.Join(cache, "holdfast"), ReleaseURL: ReleaseURL, Logf: logf}, nil
+}
+
 // Kubernetes returns the path of each Kubernetes program: from PATH if all are there,
 // else from conda-forge where micromamba or conda exists, else from the official release.
 func (s Store) Kubernetes(ctx context.Context) (map[string]string, error) {
@@ -53,7 +63,7 @@ func (s Store) Kubernetes(ctx context.Context) (map[string]string, error) {
 		return paths, nil
 	}
 	dir, err := s.entry(ctx, "kubernetes-"+KubernetesVersion, func(dir string) error {
-		return s.fetchKubernetes(ctx, dir)
+		return s.fetchKubernetes(ctx, dir, "kubernetes-server", kubernetesPrograms()...)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("get Kubernetes %s (or put %v on PATH): %w", KubernetesVersion, kubernetesPrograms(), err)
@@ -62,18 +72,6 @@ func (s Store) Kubernetes(ctx context.Context) (map[string]string, error) {
 		paths[name] = filepath.Join(dir, "bin", name)
 	}
 	return paths, nil
-}
-
-func (s Store) fetchKubernetes(ctx context.Context, dir string) error {
-	for _, name := range []string{"micromamba", "conda"} {
-		if conda, err := exec.LookPath(name); err == nil {
-			s.Logf("Installing Kubernetes %s from conda-forge into %s (first run only)", KubernetesVersion, dir)
-			return child.Run(ctx, exec.Command(conda, "create", "--yes", "--quiet", "--prefix", dir,
-				"--override-channels", "--channel", "conda-forge", "kubernetes-server="+KubernetesVersion))
-		}
-	}
-	s.Logf("Downloading Kubernetes %s into %s (first run only)", KubernetesVersion, dir)
-	return downloadRelease(ctx, s.ReleaseURL, filepath.Join(dir, "bin"))
 }
 
 // Etcd returns the path of the etcd that the Go module in moduleDir pins, building it if need be.

@@ -14,11 +14,20 @@ import (
 	"strings"
 )
 
-func downloadRelease(ctx context.Context, baseURL, dir string) error {
+// fetchKubernetes puts programs of one conda-forge package into dir/bin.
+func (s Store) fetchKubernetes(ctx context.Context, dir, condaPackage string, names ...string) error {
+	if conda := findConda(); conda != "" {
+		return s.installWithConda(ctx, conda, dir, condaPackage+"="+KubernetesVersion)
+	}
+	s.Logf("Downloading %s %s into %s (first run only)", strings.Join(names, ", "), KubernetesVersion, dir)
+	return downloadRelease(ctx, s.ReleaseURL, filepath.Join(dir, "bin"), names)
+}
+
+func downloadRelease(ctx context.Context, baseURL, dir string, names []string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	for _, name := range kubernetesPrograms() {
+	for _, name := range names {
 		url := fmt.Sprintf("%s/v%s/bin/%s/%s/%s", baseURL, KubernetesVersion, runtime.GOOS, runtime.GOARCH, name)
 		if err := downloadVerified(ctx, url, filepath.Join(dir, name)); err != nil {
 			return err
