@@ -21,6 +21,9 @@ type Options struct {
 	APIServerArgs, EtcdArgs []string
 	// Logf announces slow steps such as downloads. By default they go to standard error.
 	Logf func(format string, args ...any)
+
+	// podCgroup asks for RealNode, and names the cgroup of its containers. Only an isolated process may set it.
+	podCgroup string
 }
 
 // Cluster is a running control plane.
@@ -40,6 +43,8 @@ type Cluster struct {
 	etcdURL     string
 	audit       *auditLog
 	kubelet     *kubelet
+	real        *realNode // Nil in a plain cluster.
+	unavailable error     // Why there is no cluster at all.
 
 	etcd, apiServer *component
 	controllers     []*component
@@ -87,8 +92,10 @@ func (c *Cluster) Stop() {
 
 // Main is the body of a TestMain: it starts a cluster, stores it in shared, runs the tests,
 // stops the cluster and returns the exit code.
-func Main(m interface{ Run() int }, shared **Cluster) int {
-	c, err := Start(context.Background(), Options{})
+func Main(m interface{ Run() int }, shared **Cluster) int { return runTests(m, shared, Options{}) }
+
+func runTests(m interface{ Run() int }, shared **Cluster, options Options) int {
+	c, err := Start(context.Background(), options)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1

@@ -40,6 +40,9 @@ func (c *Cluster) start(ctx context.Context) error {
 	}
 	c.kubelet = startKubelet(c.Client)
 	c.onStop = append(c.onStop, c.kubelet.stop)
+	if c.hasRealNode() {
+		return c.startRealNode(ctx)
+	}
 	return nil
 }
 
@@ -61,6 +64,11 @@ func (c *Cluster) configure(ctx context.Context) error {
 		ports[i] = port
 		c.onStop = append(c.onStop, release)
 	}
+	bindAddress := "127.0.0.1"
+	if c.hasRealNode() {
+		// With no kube-proxy, the API server itself answers at its Service's address. The network is private.
+		bindAddress, ports[2] = "0.0.0.0", 443
+	}
 	if c.credentials, err = writeCredentials(c.Dir); err != nil {
 		return err
 	}
@@ -73,7 +81,7 @@ func (c *Cluster) configure(ctx context.Context) error {
 
 	c.etcdURL = loopbackURL("http", ports[0])
 	c.etcd = c.newComponent(etcd, c.etcdArgs(loopbackURL("http", ports[1]))...)
-	c.apiServer = c.newComponent(paths[programs.APIServer], c.apiServerArgs(ports[2])...)
+	c.apiServer = c.newComponent(paths[programs.APIServer], c.apiServerArgs(bindAddress, ports[2])...)
 	common := []string{"--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000"}
 	c.controllers = []*component{
 		c.newComponent(paths[programs.Scheduler], common...),
@@ -118,15 +126,16 @@ func (c *Cluster) etcdArgs(peerURL string) []string {
 	}, c.options.EtcdArgs...)
 }
 
-func (c *Cluster) apiServerArgs(port int) []string {
+func (c *Cluster) apiServerArgs(bindAddress string, port int) []string {
 	return append([]string{
 		"--etcd-servers=" + c.etcdURL,
-		"--bind-address=127.0.0.1",
+		"--bind-address=" + bindAddress,
 		"--secure-port=" + strconv.Itoa(port),
 		// A loopback address is accepted only if it is not published as an endpoint.
 		"--advertise-address=127.0.0.1",
 		"--endpoint-reconciler-type=none",
-		"--service-cluster-ip-range=198.51.100.0/24",
+		"--service-cluster-ip-range=" + apiServiceIP + "/24",
+		"--kubelet-preferred-address-types=InternalIP",
 		"--tls-cert-file=" + c.credentials.certFile,
 		"--tls-private-key-file=" + c.credentials.keyFile,
 		"--token-auth-file=" + c.credentials.tokenFile,

@@ -22,8 +22,12 @@ type Env struct {
 // up, the CRDs are installed, and there are no Nodes, pods, workloads, NFD objects, admission
 // policies, or cluster roles and bindings beyond the built-in ones.
 // Other objects outside a namespace, such as webhooks, are for each test to delete.
+// Under [MainWithKubelet] there is one Node, [RealNode]: ready, empty, and as its kubelet registered it.
 func (c *Cluster) Use(t T) *Env {
 	t.Helper()
+	if c.unavailable != nil {
+		refuse(t, c.unavailable)
+	}
 	if !c.inUse.TryLock() {
 		t.Fatalf("another test has the cluster: do not use t.Parallel, and use Env.With in a subtest")
 	}
@@ -34,6 +38,9 @@ func (c *Cluster) Use(t T) *Env {
 			if !p.running() {
 				t.Errorf("%s has exited:\n%s", p.path, logTail(p.logFile, 30))
 			}
+		}
+		if c.hasRealNode() && t.Failed() {
+			e.logPods()
 		}
 	})
 	e.reset()

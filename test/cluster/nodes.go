@@ -56,11 +56,18 @@ func (e *Env) CreateNode(name string, options ...NodeOption) *corev1.Node {
 	for _, option := range options {
 		option(node)
 	}
-	e.kubelet.nodes.Store(name, true)
+	if !e.hasRealNode() || name != RealNode {
+		e.kubelet.nodes.Store(name, true)
+	}
+	return e.register(node)
+}
+
+func (e *Env) register(node *corev1.Node) *corev1.Node {
+	e.t.Helper()
 	_, err := e.Client.CoreV1().Nodes().Create(e.Ctx, node, metav1.CreateOptions{})
 	e.Must(err)
 	// Admission adds this taint, and only the node lifecycle controller would remove it.
-	return e.UpdateNode(name, func(node *corev1.Node) {
+	return e.UpdateNode(node.Name, func(node *corev1.Node) {
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeNotReady })
 	})
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/holdfast-k8s/holdfast/test/internal/sandbox"
 )
 
 // reservePort returns a TCP port that stays free while its server is down. It lies below the
@@ -57,7 +59,7 @@ func newWorkDir(parent string) (dir string, remove func(), err error) {
 		return "", nil, err
 	}
 	remove = func() {
-		_ = os.RemoveAll(dir) // The next run tries again.
+		_ = removeWorkDir(dir) // The next run tries again.
 		_ = lock.Close()
 	}
 	// The file gets its name only once it is locked, so no other run takes it for abandoned.
@@ -76,10 +78,18 @@ func removeAbandoned(parent string) {
 			continue // Another user's.
 		}
 		if tryLock(lock) == nil {
-			_ = os.RemoveAll(filepath.Dir(owner))
+			_ = removeWorkDir(filepath.Dir(owner))
 		}
 		_ = lock.Close()
 	}
+}
+
+// removeWorkDir first removes the cgroup of the same name, which a run with a kubelet has.
+func removeWorkDir(dir string) error {
+	if err := sandbox.RemoveCgroups(filepath.Base(dir)); err != nil {
+		return err
+	}
+	return os.RemoveAll(dir)
 }
 
 func tryLock(file *os.File) error {

@@ -15,26 +15,9 @@ import (
 
 // litter is a kind of object that tests leave behind.
 type litter struct {
-	resource schema.GroupVersionResource
-	filter   metav1.ListOptions
-}
-
-// allLitter is in order of deletion: what could refuse a deletion first, and owners before what they make.
-func allLitter() []litter {
-	notBuiltIn := metav1.ListOptions{LabelSelector: "!kubernetes.io/bootstrapping"}
-	return []litter{
-		{resource: admissionv1.SchemeGroupVersion.WithResource("validatingadmissionpolicybindings")},
-		{resource: admissionv1.SchemeGroupVersion.WithResource("validatingadmissionpolicies")},
-		{resource: appsv1.SchemeGroupVersion.WithResource("deployments")},
-		{resource: appsv1.SchemeGroupVersion.WithResource("replicasets")},
-		{resource: appsv1.SchemeGroupVersion.WithResource("daemonsets")},
-		{resource: batchv1.SchemeGroupVersion.WithResource("jobs")},
-		{resource: corev1.SchemeGroupVersion.WithResource("nodes")},
-		{resource: corev1.SchemeGroupVersion.WithResource("pods")},
-		{resource: rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings"), filter: notBuiltIn},
-		{resource: rbacv1.SchemeGroupVersion.WithResource("clusterroles"), filter: notBuiltIn},
-		{resource: NodeFeatures}, {resource: NodeFeatureRules}, {resource: NodeFeatureGroups},
-	}
+	resource     schema.GroupVersionResource
+	filter       metav1.ListOptions
+	graceSeconds int64
 }
 
 // reset leaves old namespaces in place: deleting one keeps the control plane busy for seconds.
@@ -42,16 +25,43 @@ func (e *Env) reset() {
 	e.t.Helper()
 	e.Must(e.startEtcd(e.Ctx))
 	e.StartAPIServer()
+	// First what could refuse a deletion, then what would replace pods.
+	e.deleteAll(
+		litter{resource: admissionv1.SchemeGroupVersion.WithResource("validatingadmissionpolicybindings")},
+		litter{resource: admissionv1.SchemeGroupVersion.WithResource("validatingadmissionpolicies")},
+		litter{resource: appsv1.SchemeGroupVersion.WithResource("deployments")},
+		litter{resource: appsv1.SchemeGroupVersion.WithResource("replicasets")},
+		litter{resource: appsv1.SchemeGroupVersion.WithResource("daemonsets")},
+		litter{resource: batchv1.SchemeGroupVersion.WithResource("jobs")},
+	)
+	if e.hasRealNode() {
+		e.drainRealNode()
+	}
 	e.InstallCRDs()
-	for _, kind := range allLitter() {
+	notBuiltIn := metav1.ListOptions{LabelSelector: "!kubernetes.io/bootstrapping"}
+	e.deleteAll(
+		litter{resource: corev1.SchemeGroupVersion.WithResource("nodes")},
+		litter{resource: corev1.SchemeGroupVersion.WithResource("pods")},
+		litter{resource: rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings"), filter: notBuiltIn},
+		litter{resource: rbacv1.SchemeGroupVersion.WithResource("clusterroles"), filter: notBuiltIn},
+		litter{resource: NodeFeatures}, litter{resource: NodeFeatureRules}, litter{resource: NodeFeatureGroups},
+	)
+	if e.hasRealNode() {
+		e.restoreRealNode()
+	}
+}
+
+func (e *Env) deleteAll(kinds ...litter) {
+	e.t.Helper()
+	for _, kind := range kinds {
 		e.wait("the deletion of all "+kind.resource.Resource, func(ctx context.Context) error {
-			return e.deleteAll(ctx, kind)
+			return e.deleteSome(ctx, kind)
 		})
 	}
 }
 
-// deleteAll returns nil only if there was nothing to delete.
-func (c *Cluster) deleteAll(ctx context.Context, kind litter) error {
+// deleteSome returns nil only if there was nothing to delete.
+func (c *Cluster) deleteSome(ctx context.Context, kind litter) error {
 	client := c.Dynamic.Resource(kind.resource)
 	one := kind.filter
 	one.Limit = 1
@@ -61,8 +71,8 @@ func (c *Cluster) deleteAll(ctx context.Context, kind litter) error {
 	}
 	first := list.Items[0]
 	// By default a Job would wait for its pods to be orphaned.
-	now := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
-	if err := client.Namespace(first.GetNamespace()).DeleteCollection(ctx, now, kind.filter); err != nil {
+	options := metav1.DeleteOptions{GracePeriodSeconds: &kind.graceSeconds, PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	if err := client.Namespace(first.GetNamespace()).DeleteCollection(ctx, options, kind.filter); err != nil {
 		return err
 	}
 	return fmt.Errorf("%s is still there, with finalizers %v", first.GetName(), first.GetFinalizers())

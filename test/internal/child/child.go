@@ -20,7 +20,11 @@ type Process struct {
 // Start starts cmd in a process group of its own, so that Ctrl-C reaches only the parent,
 // which decides the order of shutdown. On Linux the kernel kills the child when the parent dies.
 func Start(cmd *exec.Cmd) (*Process, error) {
-	cmd.SysProcAttr = attributes()
+	if cmd.SysProcAttr == nil {
+		cmd.SysProcAttr = &syscall.SysProcAttr{}
+	}
+	cmd.SysProcAttr.Setpgid = true
+	dieWithParent(cmd.SysProcAttr)
 	p := &Process{cmd: cmd, done: make(chan struct{})}
 	started := make(chan error)
 	go func() {
@@ -45,6 +49,18 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 func Run(ctx context.Context, cmd *exec.Cmd) error {
 	var output strings.Builder
 	cmd.Stdout, cmd.Stderr = &output, &output
+	return run(ctx, cmd, &output)
+}
+
+// Output runs cmd to its end and returns its standard output. The error of a failed command includes the rest.
+func Output(ctx context.Context, cmd *exec.Cmd) (string, error) {
+	var stdout, stderr strings.Builder
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	err := run(ctx, cmd, &stderr)
+	return stdout.String(), err
+}
+
+func run(ctx context.Context, cmd *exec.Cmd, complaints fmt.Stringer) error {
 	p, err := Start(cmd)
 	if err != nil {
 		return err
@@ -56,7 +72,7 @@ func Run(ctx context.Context, cmd *exec.Cmd) error {
 		return fmt.Errorf("%s: %w", cmd, ctx.Err())
 	}
 	if p.ExitCode() != 0 {
-		return fmt.Errorf("%s: %s\n%s", cmd, cmd.ProcessState, &output)
+		return fmt.Errorf("%s: %s\n%s", cmd, cmd.ProcessState, complaints)
 	}
 	return nil
 }
