@@ -2,6 +2,7 @@ package gc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -12,15 +13,31 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
 	"github.com/holdfast-k8s/holdfast/api"
+	"github.com/holdfast-k8s/holdfast/internal/kube"
 )
 
 const (
 	roleMaster = "master"
 	roleWorker = "worker"
 )
+
+// AwaitStop waits until no master or worker in scope is running, or ctx ends.
+func AwaitStop(ctx context.Context, config *rest.Config, scope Scope) error {
+	client, err := kube.NewClient(config, "cleanup")
+	if err != nil {
+		return err
+	}
+	return wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+		c := &Cleanup{Scope: scope, client: client}
+		err := errors.Join(c.findLeases(ctx), c.findPods(ctx))
+		return len(c.Masters)+len(c.Workers) == 0, err
+	})
+}
 
 // findLeases sorts the masters' Leases into those that are held and those that can go.
 func (c *Cleanup) findLeases(ctx context.Context) error {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -20,6 +21,7 @@ type cleanupFlags struct {
 	scope       gc.Scope
 	kubeconfig  string
 	dryRun, yes bool
+	wait        time.Duration
 }
 
 func newCleanupCommand() *cobra.Command {
@@ -44,6 +46,7 @@ Stop the master and the workers first, or they put it all back. It is safe to ru
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig `file` (default: as kubectl finds it)")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show what would be removed, and change nothing")
 	flags.BoolVar(&f.yes, "yes", false, "do not ask first")
+	flags.DurationVar(&f.wait, "wait", 0, "first wait this long at most for masters and workers to stop")
 	return cmd
 }
 
@@ -62,6 +65,14 @@ func (f cleanupFlags) run(cmd *cobra.Command) error {
 	config, _, err := kube.Connect(f.kubeconfig)
 	if err != nil {
 		return err
+	}
+	if f.wait > 0 {
+		waiting, cancel := context.WithTimeout(ctx, f.wait)
+		defer cancel()
+		// A pod on a dead node stays Running for ever, and the plan warns of whatever is left.
+		if err := gc.AwaitStop(waiting, config, f.scope); err != nil && waiting.Err() == nil {
+			return err
+		}
 	}
 	plan, err := gc.PlanCleanup(ctx, config, f.scope)
 	if err != nil {
