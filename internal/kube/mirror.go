@@ -127,6 +127,8 @@ func (m *Mirror[O, V]) listed(missing bool) {
 func (m *Mirror[O, V]) setFault(err error) {
 	if apierrors.IsNotFound(err) {
 		err = fmt.Errorf("the CRD is not installed: %w", err)
+	} else if apierrors.IsForbidden(err) {
+		err = fmt.Errorf("the right to list and watch is missing (under NFD's chart, apply nfd-chart-rights.yaml): %w", err)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()

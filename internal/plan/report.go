@@ -37,6 +37,10 @@ func NewReport(object *nfd.NodeFeature) *Report {
 		Spec:      object.Spec,
 		ByWorker:  object.Annotations[nfd.WorkerVersionAnnotation] != "" && object.Name == api.NodeName(object),
 	}
+	if api.NodeName(object) == "" {
+		// The admission policy cannot check the hash in a shortened name, but it can check the whole name.
+		r.NodeLabel = ""
+	}
 	for _, fields := range object.ManagedFields {
 		if fields.Time != nil && fields.Time.After(r.Written) {
 			r.Written = fields.Time.Time
