@@ -1,9 +1,10 @@
 MODULE  := github.com/holdfast-k8s/holdfast
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
-CRDS    := deployments/helm/holdfast/crds
 
 CONTROLLER_GEN := bin/tools/controller-gen
 GOLANGCI_LINT  := bin/tools/golangci-lint
+PROMTOOL       := bin/tools/promtool
+HELM            = "$$(go run ./test/tool helm)"
 
 # Packages that import the harness may start a cluster.
 TEST_DEPS        = go list -f '{{.ImportPath}} {{join .Imports " "}} {{join .TestImports " "}} {{join .XTestImports " "}} ' ./...
@@ -13,7 +14,7 @@ UNIT_PACKAGES    = $(filter-out $(CLUSTER_PACKAGES),$(shell go list ./...))
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
-.PHONY: help build cross demo test test-unit test-cluster soak lint generate check-generated
+.PHONY: help build cross dist demo test test-unit test-cluster soak lint generate check-generated
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -24,6 +25,10 @@ build: ## Build bin/holdfast
 cross: ## Check that it builds, without cgo, for every supported architecture
 	for arch in amd64 arm64 arm ppc64le s390x riscv64; do \
 		CGO_ENABLED=0 GOOS=linux GOARCH=$$arch go build -trimpath -o /dev/null ./cmd/holdfast || exit; done
+
+dist: ## Put archives, the chart, the manifests and their checksums in dist/
+	rm -rf dist
+	tools/dist.sh $(HELM) "$(VERSION)" dist
 
 demo: build ## Show Holdfast on a local control plane; KEEP=1 leaves it up until Ctrl-C
 	@CGO_ENABLED=0 go build -trimpath -o bin/demo ./test/demo
@@ -50,21 +55,26 @@ soak: build ## Run the planner's model check long, then random faults against a 
 	HOLDFAST_BINARY="$(CURDIR)/bin/holdfast" go test -count=1 -timeout 0 -v ./test/e2e -run '^TestSoak$$' \
 		-soak.events $(SOAK_EVENTS) -soak.limit $(SOAK_LIMIT) -soak.seed $(SOAK_SEED)
 
-lint: $(GOLANGCI_LINT) ## Run go vet and golangci-lint
+lint: $(GOLANGCI_LINT) $(PROMTOOL) ## Run go vet and golangci-lint, and check the chart and the alerts
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
+	$(HELM) lint --strict --quiet deployments/helm/holdfast
+	deployments/monitoring/check.sh $(PROMTOOL)
 
-generate: $(CONTROLLER_GEN) ## Regenerate the CRDs
-	tools/generate-crds.sh $(CONTROLLER_GEN) $(CRDS)
+generate: $(CONTROLLER_GEN) ## Regenerate the CRDs, the plain manifests and the chart's copy of the monitoring files
+	tools/generate-deployments.sh $(CONTROLLER_GEN) $(HELM) deployments
 
 check-generated: $(CONTROLLER_GEN) ## Fail if a generated file is stale
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
-	tools/generate-crds.sh $(CONTROLLER_GEN) "$$fresh" && \
-	{ diff -ru $(CRDS) "$$fresh" || { echo "$(CRDS) is stale: run make generate" >&2; exit 1; }; }
+	cp -R deployments/. "$$fresh" && tools/generate-deployments.sh $(CONTROLLER_GEN) $(HELM) "$$fresh" && \
+	{ diff -ru deployments "$$fresh" || { echo "A generated file is stale: run make generate" >&2; exit 1; }; }
 
 $(CONTROLLER_GEN): tools/controller-gen/go.mod
 	go -C tools/controller-gen build -o "$(CURDIR)/$@" sigs.k8s.io/controller-tools/cmd/controller-gen
 	@touch $@
+
+$(PROMTOOL):
+	tools/install-promtool.sh "$(CURDIR)/$@"
 
 $(GOLANGCI_LINT): tools/golangci-lint/go.mod
 	tools/install-golangci-lint.sh "$(CURDIR)/$@"

@@ -2,6 +2,7 @@
 package helm
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,13 +12,11 @@ import (
 	"github.com/holdfast-k8s/holdfast/test/cluster"
 )
 
-// Charts and values, by their paths from the top of the checkout.
+// Charts, by their paths from the top of the checkout.
 const (
 	Chart = "deployments/helm/holdfast"
 	// NFDStandIn makes objects like those of NFD's chart.
 	NFDStandIn = "test/testdata/nfd-stand-in"
-	// VendorValues has values files that others wrote for NFD's chart. It may be absent.
-	VendorValues = "../shared/values"
 )
 
 // Release is a release in the test's namespace. Its methods fail the test if Helm fails, and do not wait for pods.
@@ -79,12 +78,34 @@ func Image(image string) string {
 	return "--set-string=image.repository=" + image[:colon] + ",image.tag=" + image[colon+1:]
 }
 
-// VendorFiles returns the files in VendorValues, and skips the test if there are none.
-func VendorFiles(t *testing.T, e *cluster.Env) []string {
+// VendorFiles returns values files that others wrote for NFD's chart, and skips the test if there are none.
+func VendorFiles(t *testing.T) []string {
 	t.Helper()
-	files, _ := filepath.Glob(filepath.Join(e.Path(VendorValues), "*.yaml"))
+	files, _ := filepath.Glob("../../../shared/values/*.yaml")
 	if len(files) == 0 {
-		t.Skip(VendorValues + " is absent")
+		t.Skip("../shared/values is absent")
 	}
 	return files
+}
+
+// InstallMonitoringCRDs installs stand-ins for those of the Prometheus operator.
+func InstallMonitoringCRDs(e *cluster.Env) {
+	for _, kind := range []string{"PodMonitor", "PrometheusRule"} {
+		plural := strings.ToLower(kind) + "s"
+		e.Apply(`
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: ` + plural + `.monitoring.coreos.com}
+spec:
+  group: monitoring.coreos.com
+  scope: Namespaced
+  names: {kind: ` + kind + `, plural: ` + plural + `}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]`)
+		e.Eventually("the CRD of "+plural, func() error {
+			if result := e.Kubectl("get", plural); result.ExitCode != 0 {
+				return errors.New(result.Stderr)
+			}
+			return nil
+		})
+	}
 }

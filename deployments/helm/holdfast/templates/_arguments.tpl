@@ -1,0 +1,94 @@
+{{/* Each component's flags, as a YAML list. */}}
+
+{{- define "holdfast.flags.master" -}}
+{{- with .Values.master }}
+- -enable-leader-election
+{{- with .instance }}
+- {{ printf "-instance=%s" . | quote }}
+{{- end }}
+{{- with .extraLabelNs }}
+- {{ printf "-extra-label-ns=%s" (join "," .) | quote }}
+{{- end }}
+{{- with .denyLabelNs }}
+- {{ printf "-deny-label-ns=%s" (join "," .) | quote }}
+{{- end }}
+{{- if .enableTaints }}
+- -enable-taints
+{{- end }}
+{{- with .resyncPeriod }}
+- -resync-period={{ . }}
+{{- end }}
+{{- with .nfdApiParallelism }}
+- -nfd-api-parallelism={{ int . }}
+{{- end }}
+{{- end }}
+{{- range $gate, $on := omit (.Values.featureGates | default dict) "NodeFeatureAPI" }}
+- -feature-gates={{ $gate }}={{ $on }}
+{{- end }}
+{{- end -}}
+
+{{- define "holdfast.flags.worker" -}}
+- -owner-refs={{ include "holdfast.owners" . }}
+{{- end -}}
+
+{{- define "holdfast.flags.gc" -}}
+- -gc-interval={{ .Values.gc.interval | default "1h" }}
+{{- end -}}
+
+{{/* All of a component's arguments, as a JSON list. */}}
+{{- define "holdfast.arguments" -}}
+{{- $root := first . }}{{ $role := last . }}{{ $values := get $root.Values $role -}}
+{{- $flags := include (printf "holdfast.flags.%s" $role) $root | fromYamlArray -}}
+{{- concat (list $role (printf "-port=%s" (include "holdfast.port" .))) $flags ($values.extraArgs | default list | toStrings) | toJson -}}
+{{- end -}}
+
+{{- define "holdfast.port" -}}
+{{- (get (first .).Values (last .)).port | default 8080 | int -}}
+{{- end -}}
+
+{{/* The ownership policy, as the flag takes it. */}}
+{{- define "holdfast.owners" -}}
+{{- $words := list -}}
+{{- range .Values.worker.ownerRefs | default "none" | toStrings -}}
+{{- $words = append $words (ternary "daemonset" . (eq . "ds")) -}}
+{{- end -}}
+{{- $words | uniq | join "," -}}
+{{- end -}}
+
+{{/* The last value that a list of arguments gives to a flag. It takes (arguments, flag). */}}
+{{- define "holdfast.flagValue" -}}
+{{- $flag := last . }}{{ $value := "" }}{{ $previous := "" -}}
+{{- range first . -}}
+{{- if regexMatch (printf "^--?%s=" $flag) . }}{{ $value = (splitn "=" 2 .)._1 }}{{ end -}}
+{{- if regexMatch (printf "^--?%s$" $flag) $previous }}{{ $value = . }}{{ end -}}
+{{- $previous = . -}}
+{{- end -}}
+{{- $value -}}
+{{- end -}}
+
+{{- define "holdfast.masterFlag" -}}
+{{- include "holdfast.flagValue" (list (include "holdfast.arguments" (list (first .) "master") | fromJsonArray) (last .)) -}}
+{{- end -}}
+
+{{/* The key of the startup taint, found as the master finds it. */}}
+{{- define "holdfast.startupTaint" -}}
+{{- $taint := "" -}}
+{{- range list .Values.master.config (include "holdfast.masterFlag" (list . "options") | fromYaml) -}}
+{{- range $key, $value := . }}{{ if eq (lower $key) "startuptaint" }}{{ $taint = $value }}{{ end }}{{ end -}}
+{{- end -}}
+{{- include "holdfast.masterFlag" (list . "startup-taint") | default $taint | default "" -}}
+{{- end -}}
+
+{{/* The host's paths that a worker reads, by the name of the volume. */}}
+{{- define "holdfast.hostMounts" -}}
+host-boot: {host: /boot, pod: /host-boot}
+host-os-release: {host: /etc/os-release, pod: /host-etc/os-release}
+host-sys: {host: /sys, pod: /host-sys}
+host-usr-lib: {host: /usr/lib, pod: /host-usr/lib}
+host-lib: {host: /lib, pod: /host-lib}
+host-proc-swaps: {host: /proc/swaps, pod: /host-proc/swaps}
+{{- if .Values.worker.mountUsrSrc }}
+host-usr-src: {host: /usr/src, pod: /host-usr/src}
+{{- end }}
+features-d: {host: /etc/kubernetes/node-feature-discovery/features.d/, pod: /etc/kubernetes/node-feature-discovery/features.d/}
+{{- end -}}

@@ -1,0 +1,5 @@
+{{- if .Values.gc.enable }}
+apiVersion: apps/v1
+kind: Deployment
+{{ include "holdfast.workload" (list . "gc") }}
+{{- end }}
