@@ -34,6 +34,7 @@
 //     [Env.Apply], [Env.NodeFeature] and [Env.InstallCRDs].
 //   - Rights and request counts: [Env.NewIdentity], [Identity.SetRights], [Identity.Requests].
 //   - The holdfast binary: [Env.Start] for daemons, [Env.Run] for commands.
+//   - Other programs: [Env.Helm] and [Env.Kubectl], with [Env.Path] for files in the checkout.
 //   - Nodes and pods: [Env.CreateNode], [Env.CreateDaemonSet], [Env.SchedulePod]. No container
 //     runs: a stand-in for the kubelet reports pods ready and finishes their deletion.
 //   - Every revision of a Node: [Env.RecordNode].
@@ -48,5 +49,24 @@
 // does not know that a test depends on the binary's source.
 //
 // The Kubernetes programs come from PATH, else conda-forge, else the official release. etcd is
-// built from tools/etcd. Both are kept in "holdfast" under [os.UserCacheDir].
+// built from tools/etcd. Helm is a pinned release, unless HOLDFAST_HELM names another binary.
+// All are kept in "holdfast" under [os.UserCacheDir].
+//
+// # Real pods
+//
+// [MainWithKubelet], in place of [Main], adds containerd and a kubelet, whose Node is [RealNode].
+// It needs Linux, root, containerd, the CNI plugins and buildah. Without them each test skips and
+// says why, or fails if HOLDFAST_REQUIRE_KUBELET is 1.
+//
+//   - Images: [Env.Image] builds the Dockerfile. See also [PauseImage], [Env.LoadImage] and
+//     [Env.TagImage]. Nothing can be pulled.
+//   - Pods reach the API server as in any cluster, and tests reach pods at their IP addresses.
+//     There is no DNS, and no other Service works.
+//   - Logs: [Env.PodLog]. A test that fails shows the state and log of every pod.
+//   - The node's files: tests may write to [FeaturesDir]. /boot has a small kernel configuration,
+//     but a worker prefers /proc/config.gz if the kernel has that. /sys is the host's.
+//
+// The tests and the cluster run in network, mount and PID namespaces of their own, with no route
+// out. What they write to /boot, /etc, /run, /var/lib and /var/log stays there. A second process
+// removes the run's files and cgroups when it ends, even by SIGKILL.
 package cluster

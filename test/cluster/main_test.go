@@ -19,6 +19,8 @@ func TestMain(m *testing.M) {
 		os.Exit(Main(m, &shared))
 	case "owner":
 		playOwner()
+	case "node owner":
+		os.Exit(MainWithKubelet(nodeOwner{}, &shared))
 	default:
 		playDaemon()
 	}

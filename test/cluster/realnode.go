@@ -37,6 +37,9 @@ func (c *Cluster) startRealNode(ctx context.Context) error {
 		return err
 	}
 	c.onStop = append(c.onStop, unmount)
+	if err := sandbox.MakeCgroups(c.options.podCgroup); err != nil {
+		return err
+	}
 	kubelet, err := c.store.Kubelet(ctx)
 	if err != nil {
 		return err

@@ -49,10 +49,11 @@ authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}
 authorization: {mode: AlwaysAllow}
 containerRuntimeEndpoint: unix://` + containerdSocket + `
 resolvConf: ""
+# Nothing answers there, but without it every pod gets a warning.
+clusterDNS: [` + nodeIP + `]
 
 # Leave the host alone, and take it as it is.
 cgroupRoot: /%s
-cgroupsPerQOS: false
 enforceNodeAllocatable: []
 makeIPTablesUtilChains: false
 oomScoreAdj: 0

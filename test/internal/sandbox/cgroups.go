@@ -6,24 +6,40 @@ import (
 	"path/filepath"
 )
 
-// Cgroups returns the directories of a top-level cgroup: one under cgroup v2, or one for each v1 hierarchy.
-func Cgroups(name string) []string {
-	v2, _ := filepath.Glob(filepath.Join("/sys/fs/cgroup", name))
-	v1, _ := filepath.Glob(filepath.Join("/sys/fs/cgroup/*", name))
-	return append(v2, v1...)
+// hierarchies returns the one root of cgroup v2, or all those of v1.
+func hierarchies() (roots []string) {
+	files, _ := filepath.Glob("/sys/fs/cgroup/cgroup.procs")
+	if len(files) == 0 {
+		files, _ = filepath.Glob("/sys/fs/cgroup/*/cgroup.procs")
+	}
+	for _, file := range files {
+		roots = append(roots, filepath.Dir(file))
+	}
+	return roots
+}
+
+// MakeCgroups creates a top-level cgroup.
+func MakeCgroups(name string) (err error) {
+	for _, root := range hierarchies() {
+		err = errors.Join(err, os.MkdirAll(filepath.Join(root, name), 0o755))
+	}
+	return err
 }
 
 // RemoveCgroups removes a top-level cgroup and those below it, which no namespace takes with it.
 // It fails while they have processes.
 func RemoveCgroups(name string) (err error) {
-	for _, dir := range Cgroups(name) {
-		err = errors.Join(err, removeCgroup(dir))
+	for _, root := range hierarchies() {
+		err = errors.Join(err, removeCgroup(filepath.Join(root, name)))
 	}
 	return err
 }
 
 func removeCgroup(dir string) error {
-	entries, _ := os.ReadDir(dir) // Remove reports what is wrong.
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
 	for _, entry := range entries {
 		if entry.IsDir() {
 			if err := removeCgroup(filepath.Join(dir, entry.Name())); err != nil {
@@ -31,9 +47,5 @@ func removeCgroup(dir string) error {
 			}
 		}
 	}
-	// Some hierarchies have several names.
-	if err := os.Remove(dir); !errors.Is(err, os.ErrNotExist) {
-		return err
-	}
-	return nil
+	return os.Remove(dir)
 }
