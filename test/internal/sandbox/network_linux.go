@@ -12,7 +12,7 @@ func configureLoopback(addresses []string) error {
 	if err != nil {
 		return err
 	}
-	defer unix.Close(socket) //nolint:errcheck // Nothing was written to it.
+	defer unix.Close(socket)
 	for i, address := range addresses {
 		if err := addAlias(socket, fmt.Sprint("lo:", i), net.ParseIP(address)); err != nil {
 			return fmt.Errorf("add %s: %w", address, err)
