@@ -132,12 +132,12 @@ func TestBackToNFDFromAFreshInstall(t *testing.T) {
 	s.kubectl("delete", "deployment", nfdFullname+"-master", "--cascade=foreground")
 	s.uninstall()
 	s.Name = "holdfast"
-	s.change("install", helm.Chart, s.values, helm.Image(s.Env.Image()))
+	s.change("install", helm.Chart, s.values, helm.Image(s.Env.Image()), "--skip-crds")
 	s.expect(true)
 
 	s.uninstall()
 	s.Name = "nfd"
-	s.change("install", s.chart, s.values, helm.Image(s.image), "--set=image.pullPolicy=Never")
+	s.change("install", s.chart, s.values, helm.Image(s.image), "--set=image.pullPolicy=Never", "--skip-crds")
 	s.expect(false)
 }
 
