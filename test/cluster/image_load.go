@@ -58,11 +58,14 @@ func importImage(ctx context.Context, archive string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("read %s: %w", archive, err)
 	}
-	// An OCI archive may give a bare tag.
+	args := []string{"images", "import"}
+	// An OCI archive may give a bare tag. One that has a name must not get it for its index too:
+	// the image would replace the index, which containerd may then collect in the middle of the import.
 	if !strings.Contains(name, ":") {
 		name = fmt.Sprintf("holdfast.invalid/unnamed:%.6x", sha256.Sum256([]byte(archive)))
+		args = append(args, "--index-name="+name)
 	}
-	_, err = ctr(ctx, "images", "import", "--index-name="+qualified(name), archive)
+	_, err = ctr(ctx, append(args, archive)...)
 	return name, err
 }
 
