@@ -45,8 +45,7 @@ metadata:
   name: holdfast-worker-extra
   namespace: ${NAMESPACE}
 rules:
-  # NFD's own worker has delete only from v0.18.
-  - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeatures], verbs: [list, watch, delete]}
+  - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeatures], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -3,20 +3,15 @@ Refuses an install or upgrade that could lose labels, judging by what runs in th
 Each check adds lines to .faults. Where there is no cluster, as with `helm template`, none finds anything.
 */}}
 {{- define "holdfast.checkMigration" -}}
-{{- $check := dict "root" . "faults" list "nfd" dict -}}
-{{- $namespace := include "holdfast.namespace" . -}}
-{{- $settled := true -}}
-{{- range $role, $kind := dict "master" "Deployment" "worker" "DaemonSet" -}}
-{{- $live := lookup "apps/v1" $kind $namespace (include "holdfast.componentName" (list $ $role)) -}}
-{{- if not (and $live (eq (include "holdfast.programOf" $live) (printf "holdfast %s" $role))) }}{{ $settled = false }}{{ end -}}
-{{- end -}}
-{{- if not $settled -}}
+{{- $check := dict "root" . "faults" list "own" dict "others" list "fromNFD" false -}}
+{{- if not (include "holdfast.rolledOut" .) -}}
 {{- range $kind := list "Deployment" "DaemonSet" -}}
 {{- range (lookup "apps/v1" $kind "" "").items -}}
-{{- include "holdfast.checkWorkload" (list $check .) -}}
+{{- include "holdfast.sortWorkload" (list $check .) -}}
 {{- end -}}
 {{- end -}}
-{{- if $check.nfd }}{{ include "holdfast.checkUpgrade" $check }}{{ end -}}
+{{- include "holdfast.findNFDPods" $check -}}
+{{- if $check.fromNFD }}{{ include "holdfast.checkUpgrade" $check }}{{ end -}}
 {{- end -}}
 {{- with $check.faults -}}
 {{- fail (printf `
@@ -32,94 +27,71 @@ See docs/migrate-from-nfd.md. To go ahead all the same, pass --set migration.for
 {{- $_ := set (first .) "faults" (append (first .).faults (last .)) -}}
 {{- end -}}
 
-{{/* What a workload runs, such as "nfd-master" or "holdfast master". */}}
+{{/* Which of NFD's or Holdfast's programs a pod's spec runs, if any: such as "nfd-master" or "holdfast master". */}}
 {{- define "holdfast.programOf" -}}
-{{- range .spec.template.spec.containers -}}
+{{- range .containers -}}
 {{- $words := concat (.command | default list) (.args | default list) -}}
-{{- regexFind "^(nfd-|holdfast )(master|worker)( |$)" (printf "%s %s" (first $words | default "" | base) (rest $words | default list | join " ")) | trim -}}
+{{- $line := printf "%s %s " (first $words | default "" | base) (rest $words | default list | join " ") -}}
+{{- regexFind "^(nfd-|holdfast )(master|worker|gc|topology-updater|topology-gc) " $line | trim -}}
 {{- end -}}
 {{- end -}}
 
-{{/* Sorts out a workload: this release's NFD, a rival master, or none of our business. It takes (check, workload). */}}
-{{- define "holdfast.checkWorkload" -}}
+{{/* "true" if the release runs only Holdfast. That spares the usual upgrade a look at the whole cluster. */}}
+{{- define "holdfast.rolledOut" -}}
+{{- $done := true -}}
+{{- range $role, $kind := dict "master" "Deployment" "worker" "DaemonSet" -}}
+{{- $live := lookup "apps/v1" $kind (include "holdfast.namespace" $) (include "holdfast.componentName" (list $ $role)) -}}
+{{- if not (and $live (eq (include "holdfast.programOf" $live.spec.template.spec) (printf "holdfast %s" $role))) -}}
+{{- $done = false -}}
+{{- else if or
+  (ne (int $live.status.observedGeneration) (int $live.metadata.generation))
+  (ne (int $live.status.replicas) (int $live.status.updatedReplicas))
+  (ne (int $live.status.currentNumberScheduled) (int $live.status.updatedNumberScheduled)) -}}
+{{- $done = false -}}
+{{- end -}}
+{{- end -}}
+{{- if $done }}true{{ end -}}
+{{- end -}}
+
+{{/* Files a workload as this release's or a rival's. It takes (check, workload). */}}
+{{- define "holdfast.sortWorkload" -}}
 {{- $check := first . }}{{ $root := $check.root }}{{ $live := last . -}}
-{{- $program := include "holdfast.programOf" $live -}}
+{{- $program := include "holdfast.programOf" $live.spec.template.spec -}}
 {{- $release := dig "annotations" "meta.helm.sh/release-name" "" $live.metadata -}}
 {{- $releaseNamespace := dig "annotations" "meta.helm.sh/release-namespace" "" $live.metadata -}}
-{{- if or (not $program) $live.metadata.deletionTimestamp -}}
+{{- if $live.metadata.deletionTimestamp -}}
 {{- else if and (eq $release $root.Release.Name) (eq $releaseNamespace $root.Release.Namespace) -}}
-{{- if hasPrefix "nfd-" $program }}{{ $_ := set $check.nfd (trimPrefix "nfd-" $program) $live }}{{ end -}}
-{{- else if and $root.Release.IsInstall $root.Values.master.enable (hasSuffix "master" $program) $live.spec.replicas -}}
-{{- $arguments := (first $live.spec.template.spec.containers).args | default list -}}
-{{- if eq (include "holdfast.flagValue" (list $arguments "instance")) (include "holdfast.masterFlag" (list $root "instance")) -}}
-{{- $way := ternary "Swap its image instead" (printf "Upgrade that release instead: helm upgrade %s -n %s" $release $releaseNamespace) (empty $release) -}}
-{{- include "holdfast.fault" (list $check (printf "Deployment %s/%s runs %s with the same instance. The two would remove each other's labels, and NFD's uninstall hook removes them all. %s. Or keep them apart with --set master.instance=NAME." $live.metadata.namespace $live.metadata.name $program $way)) -}}
+{{- if $program }}{{ $_ := set $check.own (regexReplaceAll "^(nfd-|holdfast )" $program "") $live }}{{ end -}}
+{{- if not $program }}{{ $_ := set $check "others" (append $check.others $live.metadata.name) }}{{ end -}}
+{{- if hasPrefix "nfd-" $program }}{{ $_ := set $check "fromNFD" true }}{{ end -}}
+{{- else if and $root.Release.IsInstall $root.Values.master.enable -}}
+{{- $who := printf "%s/%s" $live.metadata.namespace $live.metadata.name -}}
+{{- if eq $program "nfd-master" -}}
+{{- $way := "Swap its image instead." -}}
+{{- with $release }}{{ $way = printf "If the release %s in %s is NFD alone, upgrade it to this chart instead. If NFD is only a part of it, swap NFD's image." . $releaseNamespace }}{{ end -}}
+{{- include "holdfast.fault" (list $check (printf "NFD is installed, as %s. The two would manage the same labels, and NFD's uninstall hook removes them all. %s" $who $way)) -}}
+{{- else if eq $program "holdfast master" -}}
+{{- $instance := include "holdfast.flagValue" (list (include "holdfast.liveArguments" $live | fromJsonArray) "instance") -}}
+{{- if or (eq $live.metadata.namespace (include "holdfast.namespace" $root)) (eq $instance (include "holdfast.masterFlag" (list $root "instance"))) -}}
+{{- include "holdfast.fault" (list $check (printf "Holdfast is installed, as %s. A second installation needs a namespace and a master.instance of its own." $who)) -}}
 {{- end -}}
-{{- end -}}
-{{- end -}}
-
-{{- define "holdfast.checkUpgrade" -}}
-{{- $check := . }}{{ $root := .root -}}
-{{- if $root.Values.postDeleteCleanup -}}
-{{- include "holdfast.fault" (list $check "postDeleteCleanup is true, as it is in NFD's defaults, which --reuse-values carries over: uninstalling would remove every label. Pass --set postDeleteCleanup=false. A later upgrade can turn it on.") -}}
-{{- end -}}
-{{- range $role, $live := .nfd -}}
-{{- include "holdfast.checkNames" (list $check $role $live) -}}
-{{- include "holdfast.checkSettings" (list $check $role $live) -}}
-{{- end -}}
-{{- include "holdfast.checkOwners" . -}}
-{{- range list "nodefeaturerules.nfd.k8s-sigs.io" "noderesourcetopologies.topology.node.k8s.io" -}}
-{{- $annotations := (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" .).metadata | default dict | dig "annotations" dict -}}
-{{- if and (eq (get $annotations "meta.helm.sh/release-name") $root.Release.Name) (ne (get $annotations "helm.sh/resource-policy") "keep") -}}
-{{- include "holdfast.fault" (list $check (printf "The CRD %s is part of the release, and would be deleted with its objects. First run: kubectl annotate crd %s helm.sh/resource-policy=keep" . .)) -}}
 {{- end -}}
 {{- end -}}
 {{- end -}}
 
-{{/* A workload that is replaced rather than updated takes its reports along. It takes (check, role, workload). */}}
-{{- define "holdfast.checkNames" -}}
-{{- $check := first . }}{{ $root := $check.root }}{{ $role := index . 1 }}{{ $live := last . -}}
-{{- $component := list $root $role }}{{ $selector := $live.spec.selector.matchLabels -}}
-{{- if not (get $root.Values $role).enable -}}
-{{- include "holdfast.fault" (list $check (printf "NFD's %s would be deleted. Pass --set %s.enable=true." $role $role)) -}}
-{{- else if not (and
-  (eq $live.metadata.name (include "holdfast.componentName" $component))
-  (eq $live.metadata.namespace (include "holdfast.namespace" $root))
-  (deepEqual $selector (include "holdfast.selector" $component | fromYaml))) -}}
-{{- include "holdfast.fault" (list $check (printf "NFD's workloads would be replaced under other names, and deleting its DaemonSet deletes its reports. Pass --set nameOverride=%s,fullnameOverride=%s,namespaceOverride=%s" (get $selector "app.kubernetes.io/name") (trimSuffix (printf "-%s" $role) $live.metadata.name) $live.metadata.namespace)) -}}
-{{- end -}}
+{{- define "holdfast.liveArguments" -}}
+{{- (first .spec.template.spec.containers).args | default list | toJson -}}
 {{- end -}}
 
-{{/* Helm drops a release's values as soon as an upgrade sets any. It takes (check, role, workload). */}}
-{{- define "holdfast.checkSettings" -}}
-{{- $check := first . }}{{ $root := $check.root }}{{ $role := index . 1 }}{{ $live := last . -}}
-{{- $lost := list -}}
-{{- $data := (lookup "v1" "ConfigMap" $live.metadata.namespace (printf "%s-conf" $live.metadata.name)).data | default dict -}}
-{{- $before := get $data (printf "nfd-%s.conf" $role) | fromYaml | default dict -}}
-{{- $after := (get $root.Values $role).config | default dict | toYaml | fromYaml -}}
-{{- if not (deepEqual (mergeOverwrite (deepCopy $after) $before) $after) }}{{ $lost = append $lost (printf "settings in %s.config" $role) }}{{ end -}}
-{{- $arguments := include "holdfast.arguments" (list $root $role) | fromJsonArray -}}
-{{- $harmless := "^--?((port|metrics|grpc-health|v|owner-refs|no-owner-refs|enable-leader-election|resync-period|nfd-api-parallelism|crd-controller|enable-nodefeature-api|server)(=|$)|feature-gates=(NodeFeatureAPI=true|[A-Za-z]+=false)$)" -}}
-{{- $gatesMatter := eq $role "master" -}}
-{{- range (first $live.spec.template.spec.containers).args -}}
-{{- if not (or (has . $arguments) (regexMatch $harmless .) (and (not $gatesMatter) (contains "feature-gates" .))) }}{{ $lost = append $lost . }}{{ end -}}
+{{/* An upgrade that is stuck, as on an image that cannot be pulled, leaves NFD running under Holdfast's templates. */}}
+{{- define "holdfast.findNFDPods" -}}
+{{- if and .own (not .fromNFD) -}}
+{{- range (lookup "v1" "Pod" (values .own | first).metadata.namespace "").items -}}
+{{- if and
+  (eq (dig "labels" "app.kubernetes.io/instance" "" .metadata) $.root.Release.Name)
+  (hasPrefix "nfd-" (include "holdfast.programOf" .spec)) (not .metadata.deletionTimestamp) -}}
+{{- $_ := set $ "fromNFD" true -}}
 {{- end -}}
-{{- range $live.spec.template.spec.volumes -}}
-{{- if and (eq ((.hostPath).path | default "") "/usr/src") (not $root.Values.worker.mountUsrSrc) }}{{ $lost = append $lost "mountUsrSrc" }}{{ end -}}
-{{- end -}}
-{{- with $lost -}}
-{{- include "holdfast.fault" (list $check (printf "The %s would lose what NFD's runs with: %s. Pass --reset-then-reuse-values, or your values file, and change settings in a later upgrade." $role (join ", " .))) -}}
-{{- end -}}
-{{- end -}}
-
-{{/* A report that only its pod owns goes with that pod, and a master of NFD then removes the node's labels. */}}
-{{- define "holdfast.checkOwners" -}}
-{{- if eq (include "holdfast.owners" .root) "pod" -}}
-{{- include "holdfast.fault" (list . "With worker.ownerRefs=pod, a rollback would delete the reports while NFD's master runs. Pass --set worker.ownerRefs=none. A later upgrade can change it.") -}}
-{{- end -}}
-{{- if and .nfd.worker .nfd.master .nfd.master.spec.replicas -}}
-{{- if eq (include "holdfast.flagValue" (list ((first .nfd.worker.spec.template.spec.containers).args | default list) "owner-refs")) "pod" -}}
-{{- include "holdfast.fault" (list . (printf "NFD's reports go with their pods, while its master may still be running. First run: kubectl -n %s delete deployment %s --cascade=foreground" .nfd.master.metadata.namespace .nfd.master.metadata.name)) -}}
 {{- end -}}
 {{- end -}}
 {{- end -}}

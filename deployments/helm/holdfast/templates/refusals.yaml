@@ -9,7 +9,7 @@ Set image.repository and image.tag to your build of Holdfast, under a name with 
 If it came from --reuse-values, also pass --set postDeleteCleanup=false.` $repository) }}
 {{- end }}
 {{- if (.Values.topologyUpdater).enable }}
-{{- fail "\n\ntopologyUpdater.enable is true, and Holdfast has no topology updater. Run NFD's in a release of its own, and pass --set topologyUpdater.enable=false." }}
+{{- fail "\n\ntopologyUpdater.enable is true, and Holdfast has no topology updater. Pass --set topologyUpdater.enable=false. docs/migrate-from-nfd.md says how to keep NFD's." }}
 {{- end }}
 {{- if not (.Values.migration).force }}
 {{- include "holdfast.checkMigration" . }}
