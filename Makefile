@@ -14,7 +14,7 @@ UNIT_PACKAGES    = $(filter-out $(CLUSTER_PACKAGES),$(shell go list ./...))
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
-.PHONY: help build cross dist demo test test-unit test-cluster soak lint generate check-generated
+.PHONY: help build cross dist demo test test-unit test-cluster soak bench lint generate check-generated
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -54,6 +54,12 @@ soak: build ## Run the planner's model check long, then random faults against a 
 	go test -count=1 -timeout 0 ./internal/plan -run RandomHistories -histories $(SOAK_HISTORIES)
 	HOLDFAST_BINARY="$(CURDIR)/bin/holdfast" go test -count=1 -timeout 0 -v ./test/e2e -run '^TestSoak$$' \
 		-soak.events $(SOAK_EVENTS) -soak.limit $(SOAK_LIMIT) -soak.seed $(SOAK_SEED)
+
+NODES ?= 1000
+
+bench: build ## Measure the master with NODES=500,5000 Nodes; PEER=BINARY adds another master, CHART=FILE draws an SVG
+	@CGO_ENABLED=0 go build -trimpath -o bin/bench ./test/bench
+	@HOLDFAST_BINARY=bin/holdfast exec bin/bench -nodes "$(NODES)" -peer "$(PEER)" -chart "$(CHART)" $(BENCHFLAGS)
 
 lint: $(GOLANGCI_LINT) $(PROMTOOL) ## Run go vet and golangci-lint, and check the chart and the alerts
 	go vet ./...

@@ -22,6 +22,17 @@ const (
 	ProvenanceAnnotation = nfd.AnnotationNs + "/provenance"
 )
 
+// How a report shares its kernel config with those of other nodes.
+const (
+	// SharedFeature is the attribute feature that can be shared.
+	SharedFeature = "kernel.config"
+	// FeatureSetAnnotation names the FeatureSet, in the report's namespace, that has it.
+	// While the report still has it inline, this asks the master to store that set.
+	FeatureSetAnnotation = nfd.AnnotationNs + "/kernel.config.featureset"
+	// SharedLabel is on the reports that do not have it inline.
+	SharedLabel = nfd.AnnotationNs + "/shared"
+)
+
 // NodeNameAnnotation carries the whole name of a node that is too long for the node-name label.
 // A NodeFeature that is named after its node does not need it.
 const NodeNameAnnotation = nfd.NodeFeatureObjNodeNameLabel

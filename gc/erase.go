@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/client-go/util/workqueue"
@@ -33,7 +32,7 @@ func Prune(ctx context.Context, config *rest.Config, instance string) error {
 	if err != nil {
 		return err
 	}
-	e := eraser{client.Core.Nodes(), ledger.Instance(instance)}
+	e := eraser{client.Nodes(), ledger.Instance(instance)}
 	var marked []string
 	_, err = e.survey(ctx, "", func(node string, _ []ledger.Key) { marked = append(marked, node) })
 	if err != nil {
@@ -59,7 +58,7 @@ func Prune(ctx context.Context, config *rest.Config, instance string) error {
 
 // eraser takes one instance's work off Nodes.
 type eraser struct {
-	nodes    typedcorev1.NodeInterface
+	nodes    *kube.NodeClient
 	instance ledger.Instance
 }
 
@@ -69,7 +68,7 @@ func (e eraser) survey(ctx context.Context, name string, visit func(node string,
 	if name != "" {
 		options.FieldSelector = named(name)
 	}
-	err = eachItem(ctx, e.nodes.List, options, func(node *corev1.Node) {
+	err = kube.Each(ctx, e.nodes, options, func(node *corev1.Node) {
 		count++
 		if patches := e.instance.Erase(node); len(patches) > 0 {
 			visit(node.Name, removedKeys(node, patches))

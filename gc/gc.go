@@ -63,10 +63,10 @@ func Run(ctx context.Context, cfg Config, config *rest.Config) error {
 	departed := newDepartures(cfg.NodeGrace)
 	nodes := mirrorNodes(client, cfg.ListSize, departed)
 	s := &sweeper{
-		cfg: cfg, client: client.Metadata, departed: departed, fault: errors.New("no sweep has finished yet"),
+		cfg: cfg, client: client.Metadata, departed: departed, metrics: newMetrics(registry), fault: errors.New("no sweep has finished yet"),
 		exists: func(node string) bool { return nodes.Get("", node) != nil },
 	}
-	c := &collector{cfg: cfg, client: client.Metadata, nodes: nodes, departed: departed, metrics: newMetrics(registry)}
+	c := &collector{cfg: cfg, client: client.Metadata, nodes: nodes, departed: departed, metrics: s.metrics}
 
 	stop, err := daemon.Serve(cfg.Address, registry, func() error { return errors.Join(nodes.Current(), s.health()) })
 	if err != nil {

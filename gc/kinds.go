@@ -31,13 +31,15 @@ type kind struct {
 }
 
 // kinds is what both the collector and cleanup deal with.
-var kinds = []kind{{
+var kinds = []kind{nodeFeatures}
+
+var nodeFeatures = kind{
 	name:     "NodeFeature",
 	resource: kube.NFDResource(api.NodeFeatures),
 	nodeOf:   api.NodeName,
 	selector: nodeNameSelector,
 	own:      isWorkerReport,
-}}
+}
 
 func nodeNameSelector(nodes []string) string {
 	values := make([]string, len(nodes))
@@ -57,7 +59,7 @@ func isWorkerReport(object metav1.Object) bool {
 func (k kind) each(ctx context.Context, client metadata.Interface, namespace string, options metav1.ListOptions,
 	visit func(node string, found metav1.Object),
 ) error {
-	err := eachItem(ctx, client.Resource(k.resource).Namespace(namespace).List, options, func(found *metav1.PartialObjectMetadata) {
+	err := kube.Each(ctx, client.Resource(k.resource).Namespace(namespace), options, func(found *metav1.PartialObjectMetadata) {
 		if node := k.nodeOf(found); node != "" && found.DeletionTimestamp == nil {
 			visit(node, found)
 		}

@@ -3,6 +3,7 @@ package gc
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -47,7 +48,7 @@ type Cleanup struct {
 	Nodes     []string
 	// Keys says from how many Nodes each key will go, by kind: "label", "annotation", "resource" or "taint".
 	Keys map[string]map[string]int
-	// Objects are the reports of workers, and Leases those that no master holds.
+	// Objects are the reports of workers and the FeatureSets that only those name, and Leases those that no master holds.
 	Objects, Leases []Object
 	// Masters and Workers name the pods and Leases of running programs that would put things back.
 	Masters, Workers []string
@@ -68,7 +69,7 @@ func PlanCleanup(ctx context.Context, config *rest.Config, scope Scope) (*Cleanu
 	if err := c.survey(ctx); err != nil {
 		return nil, err
 	}
-	if scope.Node != "" && c.NodesSeen == 0 && len(c.Objects) == 0 {
+	if scope.Node != "" && c.NodesSeen == 0 && !slices.ContainsFunc(c.Objects, func(o Object) bool { return o.Kind != featureSetKind }) {
 		return nil, fmt.Errorf("no Node is named %q; %s", scope.Node, nodeHint)
 	}
 	if err := c.findLeases(ctx); err != nil {
@@ -84,7 +85,7 @@ func PlanCleanup(ctx context.Context, config *rest.Config, scope Scope) (*Cleanu
 func (c *Cleanup) Steps() int { return len(c.Objects) + len(c.Nodes) + len(c.Leases) }
 
 func (c *Cleanup) eraser() eraser {
-	return eraser{c.client.Core.Nodes(), ledger.Instance(c.Scope.Instance)}
+	return eraser{c.client.Nodes(), ledger.Instance(c.Scope.Instance)}
 }
 
 func (c *Cleanup) survey(ctx context.Context) (err error) {
@@ -107,7 +108,7 @@ func (c *Cleanup) survey(ctx context.Context) (err error) {
 			options.LabelSelector = k.selector([]string{c.Scope.Node})
 		}
 		err := k.each(ctx, c.client.Metadata, c.Scope.Namespace, options, func(node string, found metav1.Object) {
-			if k.own(found) && (c.Scope.Node == "" || c.Scope.Node == node) {
+			if c.Scope.deletes(k, node, found) {
 				object := newObject(k.name, k.resource, found)
 				object.version = "" // A report that its worker updates meanwhile is still to go.
 				c.Objects = append(c.Objects, object)
@@ -117,5 +118,9 @@ func (c *Cleanup) survey(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return nil
+	return c.surveySets(ctx)
+}
+
+func (s Scope) deletes(k kind, node string, object metav1.Object) bool {
+	return k.own(object) && (s.Node == "" || s.Node == node)
 }

@@ -42,7 +42,7 @@ func AwaitStop(ctx context.Context, config *rest.Config, scope Scope) error {
 // findLeases sorts the masters' Leases into those that are held and those that can go.
 func (c *Cleanup) findLeases(ctx context.Context) error {
 	options := metav1.ListOptions{FieldSelector: named(api.LeaseName), Limit: defaultPageSize}
-	err := eachItem(ctx, c.client.Coordination.Leases(c.Scope.Namespace).List, options, func(lease *coordinationv1.Lease) {
+	err := kube.Each(ctx, c.client.Leases(c.Scope.Namespace), options, func(lease *coordinationv1.Lease) {
 		object := newObject("Lease", coordinationv1.SchemeGroupVersion.WithResource("leases"), lease)
 		switch {
 		case isHeld(lease.Spec, time.Now()):
@@ -69,7 +69,7 @@ func (c *Cleanup) findPods(ctx context.Context) error {
 		FieldSelector: "status.phase=" + string(corev1.PodRunning),
 		Limit:         defaultPageSize,
 	}
-	err := eachItem(ctx, c.client.Core.Pods(c.Scope.Namespace).List, options, func(pod *corev1.Pod) {
+	err := kube.Each(ctx, c.client.Pods(c.Scope.Namespace), options, func(pod *corev1.Pod) {
 		name := "pod " + pod.Namespace + "/" + pod.Name
 		switch c.Scope.undoneBy(pod) {
 		case roleMaster:

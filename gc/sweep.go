@@ -13,12 +13,13 @@ import (
 	"github.com/holdfast-k8s/holdfast/internal/kube"
 )
 
-// sweeper finds the nodes that left unseen, by the objects that they left behind. It deletes nothing itself.
+// sweeper finds the nodes that left unseen, by the objects that they left behind. It deletes only FeatureSets itself.
 type sweeper struct {
 	cfg      Config
 	client   metadata.Interface
 	exists   func(node string) bool
 	departed *departures
+	metrics  metrics
 
 	mu    sync.Mutex
 	fault error
@@ -49,11 +50,12 @@ func (s *sweeper) run(ctx context.Context) {
 }
 
 func (s *sweeper) sweep(ctx context.Context) error {
-	var errs []error
-	orphans := 0
+	sets, err := listSets(ctx, s.client, metav1.NamespaceAll)
+	errs, inUse, orphans := []error{err}, setsInUse{}, 0
 	for _, k := range kinds {
 		errs = append(errs, k.each(ctx, s.client, metav1.NamespaceAll, metav1.ListOptions{Limit: s.cfg.ListSize},
-			func(node string, _ metav1.Object) {
+			func(node string, found metav1.Object) {
+				inUse.add(found)
 				if !s.exists(node) {
 					orphans++
 					s.departed.missed(node, time.Now())
@@ -63,7 +65,10 @@ func (s *sweeper) sweep(ctx context.Context) error {
 	if orphans > 0 {
 		klog.InfoS("Found objects of absent nodes", "objects", orphans, "nodeGrace", s.cfg.NodeGrace)
 	}
-	return errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	return s.deleteSets(ctx, inUse.unused(sets))
 }
 
 // health returns nil if the last sweep succeeded.

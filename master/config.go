@@ -34,6 +34,7 @@ type Config struct {
 	MissingReportGrace Grace    `json:"missingReportGrace"`
 	ProtectedLabels    []string `json:"protectedLabels"`
 	StartupTaint       string   `json:"startupTaint"`
+	MaxRequestRate     int      `json:"maxRequestRate"`
 
 	// These have flags only.
 	Instance             string       `json:"-"`
@@ -104,6 +105,8 @@ func (c Config) settings(namespace string) (*plan.Settings, error) {
 		return nil, fmt.Errorf("nfdApiParallelism is %d, and must be at least 1", c.NfdAPIParallelism)
 	case c.StartupTaint != "" && len(validation.IsQualifiedName(c.StartupTaint)) > 0:
 		return nil, fmt.Errorf("startupTaint %q is not a taint's key, such as example.com/not-labelled; leave out the value and effect", c.StartupTaint)
+	case c.MaxRequestRate < 0:
+		return nil, fmt.Errorf("maxRequestRate is %d, and must not be negative (0 sets no cap)", c.MaxRequestRate)
 	case c.InformerPageSize < 0:
 		return nil, fmt.Errorf("informerPageSize is %d, and must not be negative", c.InformerPageSize)
 	}

@@ -37,7 +37,12 @@ func Run(ctx context.Context, cfg Config, env Environment) error {
 	if err != nil {
 		return err
 	}
-	client, err := kube.NewClient(env.Cluster, "master")
+	// The Lease must be renewed however many writes are waiting.
+	uncapped, err := kube.NewClient(env.Cluster, "master")
+	if err != nil {
+		return err
+	}
+	client, err := kube.NewClient(cfg.capped(env.Cluster), "master")
 	if err != nil {
 		return err
 	}
@@ -49,8 +54,8 @@ func Run(ctx context.Context, cfg Config, env Environment) error {
 	}
 	ready := nodes.Ready
 	if cfg.EnableLeaderElection {
-		election, err := leader.New(client.Coordination, leader.Options{
-			Namespace: env.Namespace, Identity: env.NodeName + "_" + string(uuid.NewUUID()),
+		election, err := leader.New(uncapped.Leases(env.Namespace), leader.Options{
+			Identity:      env.NodeName + "_" + string(uuid.NewUUID()),
 			LeaseDuration: cfg.LeaderElection.LeaseDuration.Duration,
 			RenewDeadline: cfg.LeaderElection.RenewDeadline.Duration,
 			RetryPeriod:   cfg.LeaderElection.RetryPeriod.Duration,
@@ -82,6 +87,14 @@ func Run(ctx context.Context, cfg Config, env Environment) error {
 	return nil
 }
 
+func (c Config) capped(cluster *rest.Config) *rest.Config {
+	cluster = rest.CopyConfig(cluster)
+	if c.MaxRequestRate > 0 {
+		cluster.QPS, cluster.Burst = float32(c.MaxRequestRate), 1
+	}
+	return cluster
+}
+
 func (c Config) controllerOptions(namespace string) (controller.Options, error) {
 	settings, err := c.settings(namespace)
 	if err != nil {
@@ -90,6 +103,10 @@ func (c Config) controllerOptions(namespace string) (controller.Options, error) 
 	options := controller.Options{
 		Settings: settings, Workers: c.NfdAPIParallelism, PageSize: c.InformerPageSize,
 		ResyncPeriod: c.ResyncPeriod.Duration, NoPublish: c.NoPublish, Groups: c.FeatureGates.NodeFeatureGroupAPI,
+	}
+	if c.MaxRequestRate > 0 {
+		// More would only queue up for the cap, ahead of a node that has just joined.
+		options.Workers = min(options.Workers, max(c.MaxRequestRate/4, 1))
 	}
 	if selector := c.Restrictions.NodeFeatureNamespaceSelector; selector != nil {
 		if options.Namespaces, err = metav1.LabelSelectorAsSelector(selector); err != nil {

@@ -40,6 +40,8 @@ type CoreConfig struct {
 	OwnerRefs api.Ownership `json:"ownerRefs"`
 	// NoOwnerRefs is the deprecated way to choose the policy "none". It wins over OwnerRefs.
 	NoOwnerRefs bool `json:"noOwnerRefs"`
+	// ShareFeatures makes the report refer to a FeatureSet for the kernel config, while there is one.
+	ShareFeatures bool `json:"shareFeatures"`
 	// Klog holds klog's flags, named in camelCase.
 	Klog map[string]string `json:"klog"`
 }

@@ -113,7 +113,7 @@ func newWorker(cfg Config, env Environment) (*worker, error) {
 		Namespace: env.Namespace, Node: env.NodeName, PodName: env.PodName, PodUID: types.UID(env.PodUID), Version: version.Get(),
 	}
 	id.BootID, id.BootTime = detector.Boot()
-	w.publisher = publish.New(client, id, policy, w.passes.registry)
+	w.publisher = publish.New(client, id, publish.Options{Ownership: policy, ShareFeatures: cfg.Core.ShareFeatures}, w.passes.registry)
 	return w, nil
 }
 

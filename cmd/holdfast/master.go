@@ -66,6 +66,7 @@ func bindMasterFlags(flags *pflag.FlagSet, cfg *master.Config) {
 	flags.Var(typed{&cfg.ResyncPeriod, "duration"}, "resync-period", "time between plans of every node from the caches; 0 turns them off")
 	flags.IntVar(&cfg.NfdAPIParallelism, "nfd-api-parallelism", cfg.NfdAPIParallelism, "nodes to update at once")
 	flags.Int64Var(&cfg.InformerPageSize, "informer-page-size", cfg.InformerPageSize, "objects in one page of a list; 0 turns paging off")
+	flags.IntVar(&cfg.MaxRequestRate, "max-request-rate", cfg.MaxRequestRate, "most requests a second to the API server; 0 sets no cap")
 	flags.StringVar(&cfg.Instance, "instance", cfg.Instance, "`name` that sets this master's annotations apart from another's")
 	flags.BoolVar(&cfg.EnableLeaderElection, "enable-leader-election", cfg.EnableLeaderElection, "write only while holding the Lease")
 	flags.Var(typed{&cfg.FeatureGates, "list"}, "feature-gates", "feature gates, as NAME=true or NAME=false")

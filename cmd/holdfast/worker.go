@@ -76,5 +76,6 @@ func bindWorkerFlags(flags *pflag.FlagSet, core *worker.CoreConfig) {
 	flags.BoolVar(&core.NoPublish, "no-publish", core.NoPublish, "write nothing to the cluster")
 	flags.Var(commaList{&core.NoPublishFeatures}, "no-publish-features", "features to leave out of the report, such as kernel.config or pci.*")
 	flags.Var(typed{&core.OwnerRefs, "list"}, "owner-refs", "what owns the NodeFeature: none, or any of pod, daemonset, node")
+	flags.BoolVar(&core.ShareFeatures, "share-features", core.ShareFeatures, "leave the kernel config out of the report once the master has stored it")
 	flags.BoolVar(&core.NoOwnerRefs, "no-owner-refs", core.NoOwnerRefs, "the same as -owner-refs none, and wins over that flag")
 }

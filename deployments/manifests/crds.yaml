@@ -5,6 +5,50 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.23.0
+  name: featuresets.holdfast-k8s.github.io
+spec:
+  group: holdfast-k8s.github.io
+  names:
+    kind: FeatureSet
+    listKind: FeatureSetList
+    plural: featuresets
+    singular: featureset
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              elements:
+                additionalProperties:
+                  type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              feature:
+                type: string
+            required:
+            - elements
+            - feature
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
   name: nodefeaturegroups.nfd.k8s-sigs.io
 spec:
   group: nfd.k8s-sigs.io
@@ -500,6 +544,7 @@ spec:
                     type: object
                 type: object
               labels:
+                x-kubernetes-map-type: atomic
                 additionalProperties:
                   type: string
                 type: object

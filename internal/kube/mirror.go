@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
@@ -23,12 +22,6 @@ var errNotListed = errors.New("not listed yet")
 type Object interface {
 	metav1.Object
 	runtime.Object
-}
-
-// Source is a typed or metadata client of one resource.
-type Source[L runtime.Object] interface {
-	List(context.Context, metav1.ListOptions) (L, error)
-	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
 // MirrorOptions says what a Mirror keeps of objects of type O, and whom it tells.
@@ -54,12 +47,11 @@ type MirrorOptions[O Object, V any] struct {
 // swaps in a new list in one step, takes in the user's own writes, and knows whether it is current.
 type Mirror[O Object, V any] struct {
 	options MirrorOptions[O, V]
-	list    func(context.Context, metav1.ListOptions) (runtime.Object, error)
-	watch   func(context.Context, metav1.ListOptions) (watch.Interface, error)
+	source  Source[O]
 	store   *store[V]
 
-	synced     chan struct{}
-	markSynced func()
+	synced, tried         chan struct{}
+	markSynced, markTried func()
 
 	mu      sync.Mutex
 	fault   error
@@ -68,18 +60,15 @@ type Mirror[O Object, V any] struct {
 	unwatchable bool
 }
 
-// NewMirror returns an empty mirror of source. Run fills it.
-func NewMirror[O Object, V any, L runtime.Object](source Source[L], options MirrorOptions[O, V]) *Mirror[O, V] {
-	m := &Mirror[O, V]{
-		options: options,
-		list: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
-			return source.List(ctx, o)
-		},
-		watch:  source.Watch,
-		synced: make(chan struct{}),
-		fault:  errNotListed,
-	}
-	m.markSynced = sync.OnceFunc(func() { close(m.synced) })
+// NewMirror returns an empty mirror of what a typed or metadata client reads. Run fills it.
+func NewMirror[O Object, V any, L List](client Lister[L], options MirrorOptions[O, V]) *Mirror[O, V] {
+	return NewMirrorOf(listerSource[O, L]{client}, options)
+}
+
+// NewMirrorOf is NewMirror for any source.
+func NewMirrorOf[O Object, V any](source Source[O], options MirrorOptions[O, V]) *Mirror[O, V] {
+	m := &Mirror[O, V]{options: options, source: source, synced: make(chan struct{}), tried: make(chan struct{}), fault: errNotListed}
+	m.markSynced, m.markTried = sync.OnceFunc(func() { close(m.synced) }), sync.OnceFunc(func() { close(m.tried) })
 	m.store = newStore(options.Index, options.Changed)
 	return m
 }
@@ -103,6 +92,7 @@ func (m *Mirror[O, V]) Run(ctx context.Context) {
 		if apierrors.IsNotFound(err) && !m.Missing() {
 			m.store.replace(nil, 0, func() { m.listed(true) })
 		}
+		m.markTried()
 		if !Sleep(ctx, delay()) {
 			return
 		}
@@ -121,6 +111,7 @@ func (m *Mirror[O, V]) listed(missing bool) {
 		m.options.Listed()
 	}
 	m.markSynced()
+	m.markTried()
 }
 
 // setFault logs a fault when it begins or changes its kind, not at each attempt.
@@ -144,6 +135,9 @@ func (m *Mirror[O, V]) setFault(err error) {
 
 // Synced is closed once the mirror has been complete. A missing resource counts as complete and empty.
 func (m *Mirror[O, V]) Synced() <-chan struct{} { return m.synced }
+
+// Tried is closed once the mirror has been complete, or an attempt to fill it has failed.
+func (m *Mirror[O, V]) Tried() <-chan struct{} { return m.tried }
 
 // Current returns nil while the mirror is complete and following the server, and otherwise why not.
 func (m *Mirror[O, V]) Current() error {
@@ -174,8 +168,12 @@ func (m *Mirror[O, V]) ByIndex(key string) []*V { return m.store.indexed(key) }
 // Revision returns the resource version up to which every change has been applied.
 func (m *Mirror[O, V]) Revision() uint64 { return m.store.revision() }
 
-// Observe takes in the reply to the user's own write ahead of the watch, without calling Changed.
-func (m *Mirror[O, V]) Observe(object O) { m.store.observe(m.convert(object)) }
+// Observe takes in the reply to the user's own write ahead of the watch, without calling Changed. It returns its value.
+func (m *Mirror[O, V]) Observe(object O) *V {
+	converted := m.convert(object)
+	m.store.observe(converted)
+	return converted.value
+}
 
 // Revision returns an object's resource version as a number. Those of one resource are ordered.
 func Revision(object interface{ GetResourceVersion() string }) uint64 {

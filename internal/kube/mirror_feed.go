@@ -3,11 +3,8 @@ package kube
 import (
 	"context"
 	"errors"
-	"fmt"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -15,11 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-const pageTimeout = 2 * time.Minute
-
 var errListCut = errors.New("the streamed list broke off")
 
-// item carries a converted value through the reflector, which only handles API objects.
+// item carries a converted value through the reflector, which only handles API objects. It lives only until it is stored.
 type item[V any] struct {
 	metav1.TypeMeta
 	metav1.ObjectMeta
@@ -43,33 +38,12 @@ func (m *Mirror[O, V]) convert(object O) *item[V] {
 func (m *Mirror[O, V]) listAll(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	whole := &metainternal.List{}
 	options := metav1.ListOptions{FieldSelector: m.options.FieldSelector, Limit: m.options.PageSize}
-	for {
-		pageCtx, cancel := context.WithTimeout(ctx, pageTimeout)
-		page, err := m.list(pageCtx, options)
-		cancel()
-		if err != nil {
-			return nil, err
-		}
-		err = meta.EachListItemWithAlloc(page, func(object runtime.Object) error {
-			typed, ok := object.(O)
-			if !ok {
-				return fmt.Errorf("a list of %s holds a %T", m.options.Resource, object)
-			}
-			whole.Items = append(whole.Items, m.convert(typed))
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-		position, err := meta.ListAccessor(page)
-		if err != nil {
-			return nil, err
-		}
-		if options.Continue = position.GetContinue(); options.Continue == "" {
-			whole.ResourceVersion = position.GetResourceVersion()
-			return whole, nil
-		}
+	var err error
+	whole.ResourceVersion, err = EachOf(ctx, m.source, options, func(object O) { whole.Items = append(whole.Items, m.convert(object)) })
+	if err != nil {
+		return nil, err
 	}
+	return whole, nil
 }
 
 func (m *Mirror[O, V]) watchFrom(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
@@ -78,7 +52,7 @@ func (m *Mirror[O, V]) watchFrom(ctx context.Context, options metav1.ListOptions
 	if streamsList {
 		options.ResourceVersion = "" // The latest state, not that of a lagging server.
 	}
-	events, err := m.watch(ctx, options)
+	events, err := m.source.Watch(ctx, options)
 	if err == nil || !streamsList {
 		m.mu.Lock()
 		m.unwatchable = err != nil

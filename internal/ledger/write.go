@@ -7,14 +7,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/holdfast-k8s/holdfast/internal/kube"
 )
 
 // Write sends patches in order and returns the node as the last one that succeeded left it.
 //
 // Each is conditional on the version of the node that it was made for. A stale view of the node therefore
 // ends in a conflict, never in a dropped key or another controller's lost taint.
-func Write(ctx context.Context, nodes typedcorev1.NodeInterface, node *corev1.Node, patches []Patch) (*corev1.Node, error) {
+func Write(ctx context.Context, nodes *kube.NodeClient, node *corev1.Node, patches []Patch) (*corev1.Node, error) {
 	for _, patch := range patches {
 		var subresource []string
 		if len(patch.Resources) > 0 {

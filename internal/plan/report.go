@@ -1,12 +1,12 @@
 package plan
 
 import (
+	"maps"
 	"time"
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/holdfast-k8s/holdfast/api"
-	"github.com/holdfast-k8s/holdfast/internal/kube"
 )
 
 // Report is what plans need of a NodeFeature.
@@ -22,36 +22,34 @@ type Report struct {
 	BootID   string
 	BootTime time.Time
 
+	// Spec and Provenance are shared with other reports, and must not be changed.
 	Spec       nfd.NodeFeatureSpec
 	Provenance api.Provenance
+	// FeatureSet, if set, names the object in the report's namespace that has its kernel config, or is asked to.
+	FeatureSet string
+
+	shared []any
 }
 
-// NewReport reads a NodeFeature, and shares its spec.
-func NewReport(object *nfd.NodeFeature) *Report {
-	r := &Report{
-		Namespace: object.Namespace, Name: object.Name,
-		NodeLabel: object.Labels[nfd.NodeFeatureObjNodeNameLabel],
-		Revision:  kube.Revision(object),
-		Written:   object.CreationTimestamp.Time,
-		BootID:    object.Annotations[api.BootIDAnnotation],
-		Spec:      object.Spec,
-		ByWorker:  object.Annotations[nfd.WorkerVersionAnnotation] != "" && object.Name == api.NodeName(object),
+// Refers reports whether the kernel config is in the FeatureSet instead of the report.
+func (r *Report) Refers() bool { return r.FeatureSet != "" && !r.has(api.SharedFeature) }
+
+// Whole returns a report that refers to a set with the elements of that. If it is nil or damaged, the feature is unknown.
+func (r *Report) Whole(set *FeatureSet) *Report {
+	whole := *r
+	if set == nil || set.Elements == nil {
+		whole.Provenance.Unknown = withEntry(r.Provenance.Unknown, api.SharedFeature, "the FeatureSet "+r.FeatureSet+" is missing")
+	} else {
+		whole.Spec.Features.Attributes = withEntry(r.Spec.Features.Attributes, api.SharedFeature, nfd.AttributeFeatureSet{Elements: set.Elements})
 	}
-	if api.NodeName(object) == "" {
-		// The admission policy cannot check the hash in a shortened name, but it can check the whole name.
-		r.NodeLabel = ""
-	}
-	for _, fields := range object.ManagedFields {
-		if fields.Time != nil && fields.Time.After(r.Written) {
-			r.Written = fields.Time.Time
-		}
-	}
-	// What does not parse stays unset, as it is in the reports of NFD's worker and of third parties.
-	r.BootTime, _ = time.Parse(time.RFC3339, object.Annotations[api.BootTimeAnnotation])
-	if text, ok := object.Annotations[api.ProvenanceAnnotation]; ok {
-		r.Provenance, _ = api.DecodeProvenance(text, &object.Spec)
-	}
-	return r
+	return &whole
+}
+
+func withEntry[V any](m map[string]V, key string, value V) map[string]V {
+	wider := make(map[string]V, len(m)+1)
+	maps.Copy(wider, m)
+	wider[key] = value
+	return wider
 }
 
 // workerMark, among the names of a report, says that a worker wrote it. No feature has this name.

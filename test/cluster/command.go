@@ -26,6 +26,8 @@ type Command struct {
 	Stdin string
 	// Program is run in place of the holdfast binary.
 	Program string
+	// Foreign says that Program does not take Holdfast's flags.
+	Foreign bool
 }
 
 // Result is the outcome of a command.

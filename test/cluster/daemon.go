@@ -25,7 +25,7 @@ type Daemon struct {
 	process *child.Process
 }
 
-// Start starts a daemon, adding -port with a free port. It does not wait for it to be ready.
+// Start starts a daemon, adding -port with a free port unless it is Foreign. It does not wait for it to be ready.
 func (e *Env) Start(command Command) *Daemon {
 	e.t.Helper()
 	port, release, err := reservePort()
@@ -36,7 +36,9 @@ func (e *Env) Start(command Command) *Daemon {
 	e.Must(log.Close())
 
 	d := &Daemon{URL: loopbackURL("http", port), env: e, name: fmt.Sprint(command.Args), logFile: log.Name()}
-	command.Args = append(slices.Clone(command.Args), "-bind-address", "127.0.0.1", "-port", strconv.Itoa(port))
+	if !command.Foreign {
+		command.Args = append(slices.Clone(command.Args), "-bind-address", "127.0.0.1", "-port", strconv.Itoa(port))
+	}
 	d.process, err = startLogged(e.prepare(command), d.logFile)
 	e.Must(err)
 	e.t.Cleanup(func() {

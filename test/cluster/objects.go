@@ -156,3 +156,22 @@ func (e *Env) DeleteNodeFeature(name string) {
 	e.t.Helper()
 	e.Must(e.Dynamic.Resource(NodeFeatures).Namespace(e.Namespace).Delete(e.Ctx, name, metav1.DeleteOptions{}))
 }
+
+// UseNFDsReportSchema makes the API server keep managed fields for each entry of a report, as it does under NFD's CRD.
+func (e *Env) UseNFDsReportSchema() {
+	e.t.Helper()
+	file, err := os.ReadFile(e.Path("deployments/helm/holdfast/crds/nfd.k8s-sigs.io_nodefeatures.yaml"))
+	e.Must(err)
+	e.Apply(strings.ReplaceAll(string(file), "x-kubernetes-map-type: atomic", "x-kubernetes-map-type: granular"))
+	probe := &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": nfd.SchemeGroupVersion.String(), "kind": "NodeFeature",
+		"metadata": map[string]any{"name": "probe"}, "spec": map[string]any{"labels": map[string]any{"probe": "true"}},
+	}}
+	e.wait("the changed CRD to be served", func(ctx context.Context) error {
+		stored, err := e.Dynamic.Resource(NodeFeatures).Namespace(e.Namespace).Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		if err == nil && !strings.Contains(fmt.Sprint(stored.Object["metadata"]), "f:probe") {
+			return errors.New("the labels are still atomic")
+		}
+		return err
+	})
+}

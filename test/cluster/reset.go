@@ -11,6 +11,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/holdfast-k8s/holdfast/api/v1alpha1"
 )
 
 // litter is a kind of object that tests leave behind.
@@ -44,7 +46,7 @@ func (e *Env) reset() {
 		litter{resource: corev1.SchemeGroupVersion.WithResource("pods")},
 		litter{resource: rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings"), filter: notBuiltIn},
 		litter{resource: rbacv1.SchemeGroupVersion.WithResource("clusterroles"), filter: notBuiltIn},
-		litter{resource: NodeFeatures}, litter{resource: NodeFeatureRules}, litter{resource: NodeFeatureGroups},
+		litter{resource: NodeFeatures}, litter{resource: NodeFeatureRules}, litter{resource: NodeFeatureGroups}, litter{resource: v1alpha1.FeatureSets},
 	)
 	if e.hasRealNode() {
 		e.restoreRealNode()

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"time"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -39,6 +40,8 @@ type listener interface {
 	rulesChanged()
 	trackGroups()
 	ruleSetDeleted(name string)
+	featureSetChanged(name string)
+	shareFeatures()
 }
 
 type namespace struct {
@@ -49,7 +52,8 @@ type namespace struct {
 // caches holds every input of the planner.
 type caches struct {
 	nodes   *kube.Mirror[*corev1.Node, corev1.Node]
-	reports *kube.Mirror[*nfd.NodeFeature, plan.Report]
+	reports *kube.Mirror[*kube.RawReport, plan.Report]
+	sets    featureSets
 	rules   *kube.Mirror[*nfd.NodeFeatureRule, plan.RuleSet]
 	// groups is nil if they are off.
 	groups *kube.Mirror[*nfd.NodeFeatureGroup, plan.Group]
@@ -62,7 +66,7 @@ type caches struct {
 
 func newCaches(client *kube.Client, options Options, to listener) *caches {
 	c := &caches{crds: map[string]crdWatch{}}
-	c.nodes = kube.NewMirror(client.Core.Nodes(), kube.MirrorOptions[*corev1.Node, corev1.Node]{
+	c.nodes = kube.NewMirror(client.Nodes(), kube.MirrorOptions[*corev1.Node, corev1.Node]{
 		Resource: "nodes", PageSize: options.PageSize, MaxBackoff: maxWatchBackoff,
 		Convert: trimNode, Index: nodeKey,
 		Changed: func(before, after *corev1.Node) {
@@ -74,10 +78,22 @@ func newCaches(client *kube.Client, options Options, to listener) *caches {
 			}
 		},
 	})
-	c.reports = kube.NewMirror(client.NodeFeatures(""), kube.MirrorOptions[*nfd.NodeFeature, plan.Report]{
+	c.watchFeatureSets(client, to)
+	var reader plan.ReportReader
+	c.reports = kube.NewMirrorOf(client.RawReports(), kube.MirrorOptions[*kube.RawReport, plan.Report]{
 		Resource: api.NodeFeatures, PageSize: options.PageSize, MaxBackoff: maxWatchBackoff,
-		Convert: plan.NewReport, Index: func(r *plan.Report) string { return r.NodeLabel },
+		Convert: func(object *kube.RawReport) *plan.Report {
+			report := reader.Read(object)
+			if report.FeatureSet != "" {
+				c.sets.want()
+			}
+			return report
+		},
+		Index: func(r *plan.Report) string { return r.NodeLabel },
 		Changed: func(before, after *plan.Report) {
+			if after != nil && after.FeatureSet != "" && !after.Refers() {
+				to.shareFeatures()
+			}
 			for _, report := range []*plan.Report{before, after} {
 				if report != nil {
 					to.reportChanged(report.NodeLabel)
@@ -99,7 +115,7 @@ func newCaches(client *kube.Client, options Options, to listener) *caches {
 }
 
 func (c *caches) watchNamespaces(client *kube.Client, options Options, to listener) {
-	c.namespaces = kube.NewMirror(client.Core.Namespaces(), kube.MirrorOptions[*corev1.Namespace, namespace]{
+	c.namespaces = kube.NewMirror(client.Namespaces(), kube.MirrorOptions[*corev1.Namespace, namespace]{
 		Resource: "namespaces", PageSize: options.PageSize, MaxBackoff: maxWatchBackoff,
 		Convert: func(ns *corev1.Namespace) *namespace {
 			return &namespace{ns.Name, options.Namespaces.Matches(labels.Set(ns.Labels))}
@@ -178,7 +194,7 @@ func trimNode(node *corev1.Node) *corev1.Node {
 	return &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion, CreationTimestamp: node.CreationTimestamp,
-			Labels: node.Labels, Annotations: node.Annotations,
+			Labels: withSharedText(node.Labels), Annotations: withSharedText(node.Annotations),
 		},
 		Spec: corev1.NodeSpec{Taints: node.Spec.Taints},
 		Status: corev1.NodeStatus{
@@ -186,6 +202,15 @@ func trimNode(node *corev1.Node) *corev1.Node {
 			NodeInfo: corev1.NodeSystemInfo{BootID: node.Status.NodeInfo.BootID, SystemUUID: node.Status.NodeInfo.SystemUUID},
 		},
 	}
+}
+
+// withSharedText returns a map whose strings are those of other nodes, where they are equal.
+func withSharedText(m map[string]string) map[string]string {
+	shared := make(map[string]string, len(m))
+	for key, value := range m {
+		shared[unique.Make(key).Value()] = unique.Make(value).Value()
+	}
+	return shared
 }
 
 // samePlanInput is true for a kubelet's heartbeat.

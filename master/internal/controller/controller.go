@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
@@ -19,11 +19,6 @@ import (
 	"github.com/holdfast-k8s/holdfast/internal/kube"
 	"github.com/holdfast-k8s/holdfast/internal/plan"
 	"github.com/holdfast-k8s/holdfast/master/internal/groups"
-)
-
-const (
-	firstRetry = 10 * time.Millisecond
-	lastRetry  = 10 * time.Second
 )
 
 // Options configures a Controller.
@@ -40,12 +35,12 @@ type Options struct {
 
 // Controller keeps every Node as the planner says. It keeps its caches current whether it leads or not.
 type Controller struct {
-	options Options
-	client  *kube.Client
-	clock   clock.Clock
-	caches  *caches
-	// queue holds nodes by the value of their node-name label, which is all that a report need say of its node.
-	queue     workqueue.TypedRateLimitingInterface[string]
+	options   Options
+	client    *kube.Client
+	clock     clock.Clock
+	caches    *caches
+	queue     queue
+	throttle  throttle
 	confirmer *confirmer
 	states    *nodeStates
 	metrics   *metrics
@@ -55,7 +50,7 @@ type Controller struct {
 	board    groups.Board
 	tracking sync.Mutex
 	// Each of these wakes a job of its own.
-	renumbering, relisting, reviewing daemon.Signal
+	renumbering, relisting, reviewing, sharing daemon.Signal
 
 	// term is nil on a standby.
 	term atomic.Pointer[func() bool]
@@ -65,9 +60,9 @@ type Controller struct {
 func New(client *kube.Client, options Options, registry prometheus.Registerer, clock clock.Clock) *Controller {
 	c := &Controller{
 		options: options, client: client, clock: clock, states: newNodeStates(clock), review: review{said: map[string]map[any]bool{}},
-		renumbering: daemon.NewSignal(), relisting: daemon.NewSignal(), reviewing: daemon.NewSignal(),
+		renumbering: daemon.NewSignal(), relisting: daemon.NewSignal(), reviewing: daemon.NewSignal(), sharing: daemon.NewSignal(),
+		queue: newQueue(), throttle: throttle{clock: clock},
 	}
-	c.queue = workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, lastRetry))
 	c.caches = newCaches(client, options, c)
 	c.confirmer = newConfirmer(client, c.caches, options.Settings.Namespace, clock)
 	c.metrics = newMetrics(registry, c)
@@ -80,6 +75,7 @@ func (c *Controller) Sync(ctx context.Context) bool {
 	for _, mirror := range c.caches.all {
 		go mirror.Run(ctx)
 	}
+	go c.caches.sets.run(ctx)
 	for _, mirror := range c.caches.all {
 		select {
 		case <-mirror.Synced():
@@ -87,6 +83,7 @@ func (c *Controller) Sync(ctx context.Context) bool {
 			return false
 		}
 	}
+	c.caches.sets.wait(ctx)
 	klog.InfoS("Caches are complete", "nodes", len(c.caches.nodes.List()), "reports", len(c.caches.reports.List()))
 	return true
 }
@@ -100,6 +97,7 @@ func (c *Controller) Ready() error {
 func (c *Controller) Lead(valid func() bool) {
 	klog.InfoS("Leading")
 	c.term.Store(&valid)
+	c.shareFeatures()
 	c.rulesChanged()
 }
 
@@ -124,6 +122,7 @@ func (c *Controller) Run(ctx context.Context) {
 	workers.Go(func() { onSignal(ctx, c.renumbering, renumberEvery, c.renumber) })
 	workers.Go(func() { onSignal(ctx, c.relisting, relistEvery, c.relist) })
 	workers.Go(func() { onSignal(ctx, c.reviewing, reviewEvery, c.reviewRules) })
+	workers.Go(func() { onSignal(ctx, c.sharing, shareEvery, c.share) })
 	if period := c.options.ResyncPeriod; period > 0 {
 		workers.Go(func() { wait.Until(c.everyNodeChanged, period, ctx.Done()) })
 	}
@@ -143,6 +142,10 @@ func (c *Controller) processNext(ctx context.Context) bool {
 	}
 	if err := c.reconcile(ctx, key); err != nil {
 		c.failed(key, err)
+		// A conflict is usual for a node that is still joining, and must not send it to the back.
+		if apierrors.IsConflict(err) {
+			c.queue.order.hurry(key)
+		}
 		c.queue.AddRateLimited(key)
 		return true
 	}
@@ -150,22 +153,29 @@ func (c *Controller) processNext(ctx context.Context) bool {
 	return true
 }
 
-func (c *Controller) nodeChanged(key string) {
+// planLater is for a change that concerns many nodes.
+func (c *Controller) planLater(key string) {
 	if c.term.Load() != nil {
 		c.queue.Add(key)
+	}
+}
+
+func (c *Controller) nodeChanged(key string) {
+	if c.term.Load() != nil {
+		c.queue.addUrgent(key)
 	}
 }
 
 func (c *Controller) reportChanged(key string) {
 	if c.term.Load() != nil && c.caches.node(key) != nil {
 		c.states.reportArrived(key)
-		c.queue.Add(key)
+		c.queue.addUrgent(key)
 	}
 }
 
 func (c *Controller) everyNodeChanged() {
 	for _, key := range c.caches.nodeKeys() {
-		c.nodeChanged(key)
+		c.planLater(key)
 	}
 }
 

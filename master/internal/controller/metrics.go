@@ -64,6 +64,10 @@ func newMetrics(registry prometheus.Registerer, c *Controller) *metrics {
 		func() float64 { return oneIf(c.Ready() == nil) })
 	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "holdfast_master_invalid_rules", Help: "Rules and groups that are invalid."},
 		c.caches.invalidRules)
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "holdfast_master_shared_reports", Help: "Reports whose kernel config is in a FeatureSet."},
+		c.caches.referringReports)
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "holdfast_master_queued_nodes", Help: "Nodes that wait to be planned."},
+		func() float64 { return float64(c.queue.Len()) })
 	registry.MustRegister(stateCollector{c.states})
 	return m
 }

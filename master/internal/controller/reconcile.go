@@ -37,7 +37,7 @@ func (c *Controller) reconcile(ctx context.Context, key string) error {
 	// Read before the inputs, so that they are at least this new.
 	revisions := c.caches.revisions()
 	result := c.plan(ctx, plan.Input{
-		Node: node, Earlier: state.annotations, Reports: c.caches.reports.ByIndex(key),
+		Node: node, Earlier: state.annotations, Reports: c.caches.wholeReports(ctx, key),
 		Cluster: c.cluster(), Numbers: c.board.Offer(key), Now: c.clock.Now(),
 	})
 	if behind(revisions, result.Have.Seen, node) {
@@ -119,14 +119,18 @@ func (c *Controller) mayWrite() error {
 }
 
 func (c *Controller) write(ctx context.Context, node *corev1.Node, patches []ledger.Patch) (*corev1.Node, error) {
+	if wait := c.throttle.reserve(); wait > 0 && !kube.Sleep(ctx, wait) {
+		return nil, ctx.Err()
+	}
 	if err := c.mayWrite(); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
 	defer cancel()
-	written, err := ledger.Write(ctx, c.client.Core.Nodes(), node, patches)
+	written, err := ledger.Write(ctx, c.client.Nodes(), node, patches)
+	c.throttle.note(err)
 	if written != node {
-		c.caches.nodes.Observe(written)
+		written = c.caches.nodes.Observe(written)
 	}
 	return written, err
 }

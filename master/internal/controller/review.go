@@ -141,7 +141,7 @@ func (c *Controller) reviewTaints(set *plan.RuleSet, rule *rules.Rule, workers f
 func (c *Controller) workerDaemonSets(ctx context.Context) []appsv1.DaemonSet {
 	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
 	defer cancel()
-	list, err := c.client.Apps.DaemonSets(c.options.Settings.Namespace).List(ctx, metav1.ListOptions{})
+	list, err := c.client.DaemonSets(c.options.Settings.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		klog.V(1).InfoS("Cannot look up the worker's tolerations", "cause", err)
 		return nil

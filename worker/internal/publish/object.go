@@ -35,6 +35,8 @@ func (id Identity) object(existing *nfd.NodeFeature, report *Report, owners []me
 		existing.ObjectMeta.DeepCopyInto(&object.ObjectMeta)
 	}
 	object.OwnerReferences = owners
+	delete(object.Labels, api.SharedLabel)
+	delete(object.Annotations, api.FeatureSetAnnotation)
 	metav1.SetMetaDataLabel(&object.ObjectMeta, nfd.NodeFeatureObjNodeNameLabel, api.NodeLabelValue(id.Node))
 
 	// The kernel's boot time moves when the clock is set, so the first reading of a boot stands.
@@ -64,6 +66,24 @@ func (id Identity) object(existing *nfd.NodeFeature, report *Report, owners []me
 
 func (id Identity) sameBoot(object *nfd.NodeFeature) bool {
 	return object != nil && id.BootID != "" && object.Annotations[api.BootIDAnnotation] == id.BootID
+}
+
+// maxManagedFields is well above what the fields of a report take under Holdfast's CRD. Under NFD's, they list every feature.
+const maxManagedFields = 4 << 10
+
+// withClearedFields drops an object's managed fields, and if they were bulky leaves the value that clears them in an update.
+// The API server then keeps none for that object, until someone applies it.
+func withClearedFields(object *nfd.NodeFeature) *nfd.NodeFeature {
+	size := 0
+	for _, entry := range object.ManagedFields {
+		if entry.FieldsV1 != nil {
+			size += entry.FieldsV1.Size()
+		}
+	}
+	if object.ManagedFields = nil; size > maxManagedFields {
+		object.ManagedFields = []metav1.ManagedFieldsEntry{{}}
+	}
+	return object
 }
 
 func sameContent(a, b *nfd.NodeFeature) bool {

@@ -36,9 +36,11 @@ var errNoReport = errors.New("no report has been published yet")
 // Publisher writes one NodeFeature, and watches it to put it right.
 type Publisher struct {
 	id     Identity
-	client *api.NodeFeatureClient
+	client *kube.Client
 	owners owners
-	mirror *kube.Mirror[*nfd.NodeFeature, nfd.NodeFeature]
+	// sharing is nil if it is off.
+	sharing *sharing
+	mirror  *kube.Mirror[*nfd.NodeFeature, nfd.NodeFeature]
 
 	writes, failures prometheus.Counter
 
@@ -54,10 +56,16 @@ type Publisher struct {
 	undos      *rate.Limiter
 }
 
+// Options say how a report is stored.
+type Options struct {
+	Ownership     api.Ownership
+	ShareFeatures bool
+}
+
 // New returns a publisher. Run starts it.
-func New(client *kube.Client, id Identity, policy api.Ownership, registry prometheus.Registerer) *Publisher {
+func New(client *kube.Client, id Identity, options Options, registry prometheus.Registerer) *Publisher {
 	p := &Publisher{
-		id: id, client: client.NodeFeatures(id.Namespace), owners: owners{client.Metadata, policy, id},
+		id: id, client: client, owners: owners{client.Metadata, options.Ownership, id},
 		wake: daemon.NewSignal(), undos: rate.NewLimiter(rate.Every(undoEvery), undoBurst),
 		writes: promauto.With(registry).NewCounter(prometheus.CounterOpts{
 			Name: "holdfast_worker_report_writes_total", Help: "Times that the NodeFeature was written.",
@@ -67,17 +75,19 @@ func New(client *kube.Client, id Identity, policy api.Ownership, registry promet
 		}),
 	}
 	p.state.Store(&errNoReport)
-	p.mirror = kube.NewMirror(p.client, kube.MirrorOptions[*nfd.NodeFeature, nfd.NodeFeature]{
+	if options.ShareFeatures {
+		p.sharing = &sharing{client: client, namespace: id.Namespace, wake: p.wake.Raise}
+	}
+	p.mirror = kube.NewMirror(p.reports(), kube.MirrorOptions[*nfd.NodeFeature, nfd.NodeFeature]{
 		Resource: api.NodeFeatures, FieldSelector: fields.OneTermEqualSelector("metadata.name", id.Node).String(), MaxBackoff: maxBackoff,
-		Convert: func(object *nfd.NodeFeature) *nfd.NodeFeature {
-			object.ManagedFields = nil
-			return object
-		},
+		Convert: withClearedFields,
 		Changed: func(_, _ *nfd.NodeFeature) { p.wake.Raise() },
 		Listed:  p.wake.Raise,
 	})
 	return p
 }
+
+func (p *Publisher) reports() *api.NodeFeatureClient { return p.client.NodeFeatures(p.id.Namespace) }
 
 // Start begins to watch, and returns the report that an earlier worker published in this boot, or nil.
 // It waits for the API server, because publishing without that report would lose its last good values.
@@ -85,13 +95,13 @@ func (p *Publisher) Start(ctx context.Context) (earlier *Report, synced bool) {
 	go p.mirror.Run(ctx)
 	select {
 	case <-p.mirror.Synced():
-		return p.earlier(p.mirror.Get(p.id.Namespace, p.id.Node)), true
+		return p.earlier(ctx, p.mirror.Get(p.id.Namespace, p.id.Node)), true
 	case <-ctx.Done():
 		return nil, false
 	}
 }
 
-func (p *Publisher) earlier(object *nfd.NodeFeature) *Report {
+func (p *Publisher) earlier(ctx context.Context, object *nfd.NodeFeature) *Report {
 	if !p.id.sameBoot(object) {
 		return nil
 	}
@@ -99,7 +109,9 @@ func (p *Publisher) earlier(object *nfd.NodeFeature) *Report {
 	if err != nil {
 		return nil
 	}
-	return &Report{*object.Spec.DeepCopy(), provenance}
+	report := &Report{*object.Spec.DeepCopy(), provenance}
+	makeWhole(ctx, p.client, object, &report.Spec)
+	return report
 }
 
 // Publish hands over the latest report. Run writes it if it differs.
@@ -154,20 +166,27 @@ func (p *Publisher) note(err error) {
 
 // Once publishes one report without a watch. Detect is given the earlier report of this boot, or nil.
 func (p *Publisher) Once(ctx context.Context, detect func(earlier *Report) Report) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	readCtx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
 	defer cancel()
-	existing, err := p.client.Get(readCtx, p.id.Node, metav1.GetOptions{})
+	existing, err := p.reports().Get(readCtx, p.id.Node, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		existing = nil
 	} else if err != nil {
 		return fmt.Errorf("reading the NodeFeature: %w", err)
+	} else {
+		existing = withClearedFields(existing)
 	}
-	report := detect(p.earlier(existing))
+	report := detect(p.earlier(readCtx, existing))
 	return p.sync(ctx, existing, &report)
 }
 
 // sync writes the object if it differs from existing, which is nil if there is none.
 func (p *Publisher) sync(ctx context.Context, existing *nfd.NodeFeature, report *Report) error {
+	if p.sharing != nil {
+		p.sharing.follow(ctx, report)
+	}
 	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
 	defer cancel()
 	// Kubernetes deletes the object, or strips a reference, when an owner dies. Look before putting either back.
@@ -178,7 +197,10 @@ func (p *Publisher) sync(ctx context.Context, existing *nfd.NodeFeature, report 
 		}
 	}
 	object := p.id.object(existing, report, p.resolved)
-	if existing != nil && sameContent(existing, object) {
+	if p.sharing != nil {
+		p.sharing.apply(object)
+	}
+	if existing != nil && existing.ManagedFields == nil && sameContent(existing, object) {
 		p.published = report
 		return nil
 	}
@@ -187,18 +209,29 @@ func (p *Publisher) sync(ctx context.Context, existing *nfd.NodeFeature, report 
 			return err
 		}
 	}
-	var err error
-	if existing == nil {
-		object, err = p.client.Create(ctx, object, metav1.CreateOptions{})
-	} else {
-		object, err = p.client.Update(ctx, object, metav1.UpdateOptions{})
-	}
-	if err != nil {
+	if err := p.write(ctx, object, existing == nil); err != nil {
 		return fmt.Errorf("writing the NodeFeature: %w", err)
 	}
-	klog.InfoS("Published the report", "object", klog.KObj(object), "labels", len(report.Spec.Labels), "created", existing == nil)
 	p.published = report
+	return nil
+}
+
+func (p *Publisher) write(ctx context.Context, object *nfd.NodeFeature, create bool) (err error) {
+	clearing := object.ManagedFields != nil
+	if create {
+		object, err = p.reports().Create(ctx, object, metav1.CreateOptions{})
+	} else {
+		object, err = p.reports().Update(ctx, object, metav1.UpdateOptions{})
+	}
+	if err != nil {
+		return err
+	}
+	klog.InfoS("Published the report", "object", klog.KObj(object), "labels", len(object.Spec.Labels), "created", create,
+		"shared", object.Labels[api.SharedLabel] != "")
 	p.writes.Inc()
-	p.mirror.Observe(object)
+	// Only an update can clear managed fields.
+	if stored := p.mirror.Observe(object); stored.ManagedFields != nil && !clearing {
+		return p.write(ctx, stored, false)
+	}
 	return nil
 }

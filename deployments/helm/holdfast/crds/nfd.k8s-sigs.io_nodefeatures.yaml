@@ -71,6 +71,7 @@ spec:
                     type: object
                 type: object
               labels:
+                x-kubernetes-map-type: atomic
                 additionalProperties:
                   type: string
                 type: object

@@ -1,0 +1,85 @@
+package plan
+
+import (
+	"encoding/json"
+	"time"
+	"unique"
+
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/holdfast-k8s/holdfast/api"
+	"github.com/holdfast-k8s/holdfast/internal/intern"
+	"github.com/holdfast-k8s/holdfast/internal/kube"
+)
+
+// ReportReader makes Reports that share whatever they have in common, which in a fleet is nearly everything.
+// The zero ReportReader is ready for use.
+type ReportReader struct {
+	flags       intern.Table[nfd.FlagFeatureSet]
+	attributes  intern.Table[nfd.AttributeFeatureSet]
+	instances   intern.Table[nfd.InstanceFeatureSet]
+	labels      intern.Table[map[string]string]
+	provenances intern.Table[api.Provenance]
+}
+
+// Read reads a NodeFeature.
+func (rr *ReportReader) Read(object *kube.RawReport) *Report {
+	r := &Report{
+		Namespace: object.Namespace, Name: object.Name,
+		Revision:   kube.Revision(object),
+		Written:    object.CreationTimestamp.Time,
+		BootID:     object.Annotations[api.BootIDAnnotation],
+		ByWorker:   object.Annotations[nfd.WorkerVersionAnnotation] != "" && object.Name == api.NodeName(object),
+		FeatureSet: object.Annotations[api.FeatureSetAnnotation],
+	}
+	// The admission policy cannot check the hash in a shortened name, but it can check the whole name.
+	if api.NodeName(object) != "" {
+		r.NodeLabel = object.Labels[nfd.NodeFeatureObjNodeNameLabel]
+	}
+	for _, fields := range object.ManagedFields {
+		if fields.Time != nil && fields.Time.After(r.Written) {
+			r.Written = fields.Time.Time
+		}
+	}
+	// What does not parse stays unset, as it is in the reports of NFD's worker and of third parties.
+	r.BootTime, _ = time.Parse(time.RFC3339, object.Annotations[api.BootTimeAnnotation])
+
+	features := object.Spec.Features
+	r.shared = make([]any, 0, len(features.Flags)+len(features.Attributes)+len(features.Instances)+2)
+	r.Spec.Features = nfd.Features{
+		Flags:      readFeatures(r, &rr.flags, features.Flags),
+		Attributes: readFeatures(r, &rr.attributes, features.Attributes),
+		Instances:  readFeatures(r, &rr.instances, features.Instances),
+	}
+	r.Spec.Labels = readJSON(r, &rr.labels, object.Spec.Labels)
+	if text, ok := object.Annotations[api.ProvenanceAnnotation]; ok {
+		// These parts of the spec are what the annotation's positions refer to.
+		key, _ := json.Marshal([]any{text, []byte(object.Spec.Labels), []byte(features.Attributes[api.LocalFeature]), []byte(features.Attributes[api.LocalLabel])})
+		r.Provenance = hold(r, rr.provenances.Get(key, func() api.Provenance {
+			provenance, _ := api.DecodeProvenance(text, &r.Spec)
+			return provenance
+		}))
+	}
+	return r
+}
+
+func readFeatures[V any](r *Report, table *intern.Table[V], raw map[string]json.RawMessage) map[string]V {
+	features := make(map[string]V, len(raw))
+	for name, text := range raw {
+		features[unique.Make(name).Value()] = readJSON(r, table, text)
+	}
+	return features
+}
+
+func readJSON[V any](r *Report, table *intern.Table[V], text json.RawMessage) V {
+	return hold(r, table.Get(text, func() (value V) {
+		_ = json.Unmarshal(text, &value) // The API server has checked it against the schema.
+		return value
+	}))
+}
+
+// hold keeps a value in its table for as long as the report lives.
+func hold[V any](r *Report, value *V) V {
+	r.shared = append(r.shared, value)
+	return *value
+}
