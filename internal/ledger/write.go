@@ -22,7 +22,7 @@ func Write(ctx context.Context, nodes *kube.NodeClient, node *corev1.Node, patch
 			subresource = []string{"status"}
 		}
 		written, err := nodes.Patch(ctx, node.Name, types.MergePatchType, patch.encode(node.ResourceVersion),
-			metav1.PatchOptions{FieldManager: "holdfast"}, subresource...)
+			metav1.PatchOptions{FieldManager: "holdfast", FieldValidation: metav1.FieldValidationIgnore}, subresource...)
 		if err != nil {
 			return node, err
 		}

@@ -136,18 +136,24 @@ func (s *Settings) Plan(in Input) Result {
 }
 
 func (s *Settings) run(in Input, cautious bool) *pass {
+	// Most keys are the labels of reports, and growing the maps would cost more than filling them.
+	keys := 16
+	for _, report := range in.Reports {
+		keys += len(report.Spec.Labels)
+	}
 	p := &pass{
 		Settings: s, Input: in, cautious: cautious,
 		Result: Result{
 			Have:    s.Instance.Read(s.Instance.WithTracking(in.Node, in.Earlier)),
-			Next:    &ledger.Ledger{Entries: map[ledger.Key]ledger.Entry{}, Inputs: map[ledger.Origin]ledger.Digest{}},
+			Next:    &ledger.Ledger{Entries: make(map[ledger.Key]ledger.Entry, keys), Inputs: map[ledger.Origin]ledger.Digest{}},
 			Removed: map[ledger.Key]Removal{},
 			Ignored: map[ledger.Origin]Disqualification{},
 		},
 		doubts:      map[ledger.Origin]*doubt{},
 		through:     map[ledger.Origin]*doubt{},
 		claimDoubts: map[claimID]*doubt{},
-		wants:       map[ledger.Key][]claim{},
+		asked:       make([]ask, 0, keys),
+		wants:       make(map[ledger.Key][]claim, keys),
 		holds:       map[holdID]*ledger.Hold{},
 	}
 	p.identifyMachine()

@@ -92,7 +92,7 @@ func (p *pass) checkAsked() {
 // want adds a claim, unless the config or the API server would refuse it. A bad claim overrides nothing.
 func (p *pass) want(key ledger.Key, c claim) {
 	err := p.permits(key, c.Origin)
-	if err == nil {
+	if err == nil && !p.isStoredLabel(key, c.Value) {
 		c.Value, err = canonical(key, c.Value)
 	}
 	if err == nil {
@@ -104,6 +104,15 @@ func (p *pass) want(key ledger.Key, c claim) {
 	if id := (holdID{RuleFailed, c.Origin}); c.typed && p.Have != nil {
 		p.claimDoubts[claimID{key, c.Origin}] = &doubt{holdID: id, since: p.since(id)}
 	}
+}
+
+// isStoredLabel saves checking again what the API server has taken, which would be a quarter of a plan's time.
+func (p *pass) isStoredLabel(key ledger.Key, value string) bool {
+	if key.Kind != ledger.Label || p.Node == nil {
+		return false
+	}
+	stored, found := p.Node.Labels[key.Name]
+	return found && stored == value
 }
 
 func (p *pass) sortRejected() {

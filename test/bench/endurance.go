@@ -82,7 +82,7 @@ func (t *trial) idleWorker() {
 	defer t.progress.show("Idle worker", int(t.idle.Seconds()), func() int { return int(time.Since(began).Seconds()) })()
 	kube.Sleep(t.e.Ctx, t.idle)
 	t.column.values[workerRequests] = float64(len(as.Requests()[before:].Where(func(r cluster.Request) bool { return r.Verb != "watch" })))
-	t.column.values[workerMemory] = t.memory(worker, "VmRSS")
+	t.column.values[workerMemory], t.column.values[workerOwnMemory] = t.memory(worker, "VmRSS"), t.memory(worker, "RssAnon")
 }
 
 func exists(path string) bool {

@@ -24,7 +24,9 @@ type options struct {
 	inputs, chart string
 	// changes is how many single changes are timed, idle how long the worker is left alone,
 	// and quiet how long a master must make no request to count as done.
-	changes     int
+	changes int
+	// short leaves out the churn and the worker.
+	short       bool
 	idle, quiet time.Duration
 }
 
@@ -38,6 +40,7 @@ func main() {
 	flag.StringVar(&o.peerArgs, "peer-args", "-nfd-api-parallelism=100 -port=-1", "its arguments; no port can be bound to -1, so it serves nothing")
 	flag.StringVar(&o.inputs, "inputs", "../shared", "`folder` with hosts/gpu-server.report.json and rule-cases/vendor-rules.json")
 	flag.StringVar(&o.chart, "chart", "", "write a chart of the results to this SVG `file`")
+	flag.BoolVar(&o.short, "short", false, "leave out the churn and the idle worker")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	err := run(ctx, o, os.Stdout, os.Stderr)

@@ -36,12 +36,13 @@ var (
 	standbyBefore    = measure{"Standby's live heap before churn", "MiB"}
 	standbyAfter     = measure{"Standby's live heap after", "MiB"}
 	workerRequests   = measure{"Idle worker's requests", ""}
+	workerOwnMemory  = measure{"Of that, not pages of the binary", "MiB"}
 	workerMemory     = measure{"Idle worker's resident memory", "MiB"}
 
 	measures = []measure{
 		reportSize, workerReportSize, floorBare, floorLabelled, startTime, startRequests, restartTime, restartReads, restartWrites,
 		ruleTime, ruleReads, ruleWrites, idleRuleRequests, changeTime, joinTime, peakMemory, fullSizeMemory, churnMemory,
-		leaderBefore, leaderAfter, standbyBefore, standbyAfter, workerRequests, workerMemory,
+		leaderBefore, leaderAfter, standbyBefore, standbyAfter, workerRequests, workerMemory, workerOwnMemory,
 	}
 )
 

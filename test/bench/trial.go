@@ -44,8 +44,10 @@ func (t *trial) run(e *cluster.Env) {
 		return
 	}
 	maps.Copy(t.column.values, t.fullSize)
-	t.churn()
-	t.idleWorker()
+	if !t.short {
+		t.churn()
+		t.idleWorker()
+	}
 }
 
 func (t *trial) populate(e *cluster.Env) {
