@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"maps"
 	"net/http"
@@ -77,6 +78,9 @@ func (s RawReports) Page(ctx context.Context, options metav1.ListOptions, visit 
 			return err
 		})
 	})
+	if err == nil && position.ResourceVersion == "" {
+		err = errors.New("the reply is not a list")
+	}
 	return position, err
 }
 

@@ -124,3 +124,33 @@ func configOf(r rendering, fullname, role string) (config map[string]any) {
 	}
 	return config
 }
+
+func TestSharingIsOnOnlyForANewInstall(t *testing.T) {
+	e := shared.Use(t)
+	e.CreateNode("a")
+	release, image := helm.Release{T: t, Env: e, Name: "nfd"}, helm.Image("a.invalid/holdfast:1")
+	for _, step := range []struct {
+		command, chart string
+		args           []string
+		shares         bool
+	}{
+		{"install", helm.Chart, nil, true},
+		{"upgrade", helm.Chart, []string{image}, true},
+		{"uninstall", "", nil, false},
+		{"install", helm.NFDStandIn, nil, false},
+		{"upgrade", helm.Chart, []string{image}, false},
+		{"upgrade", helm.Chart, []string{image}, false},
+		{"upgrade", helm.Chart, []string{image, "--set=worker.shareFeatures=true"}, true},
+	} {
+		release.Do(step.command, step.chart, step.args...)
+		e.Kubectl("rollout", "status", "deployment,daemonset", "--timeout=60s")
+		if got := strings.Contains(e.Kubectl("get", "daemonsets", "-o", "yaml").Stdout, "-share-features"); got != step.shares {
+			t.Fatalf("after %+v, sharing is %t", step, got)
+		}
+	}
+	for name, want := range map[string]bool{"holdfast": true, "nfd": false} {
+		if got := strings.Contains(helm.Release{T: t, Env: e, Name: name}.Do("template", helm.Chart), "-share-features"); got != want {
+			t.Errorf("with no cluster, sharing for the release %s is %t", name, got)
+		}
+	}
+}

@@ -25,6 +25,7 @@ worker: {config: {sources: {pci: {deviceLabelFields: [vendor]}}}}`))
 		{[]string{image, keep, "--set=worker.config.core.labelWhiteList=pci"}, []string{"worker.config"}},
 		{[]string{image, keep, "--set=master.denyLabelNs={*},master.instance=blue"}, []string{"-deny-label-ns=*", "-instance=blue"}},
 		{[]string{image, keep, "--set=worker.extraArgs={-owner-refs=pod}"}, []string{"rollback"}},
+		{[]string{image, keep, "--set=worker.shareFeatures=true"}, []string{"worker.shareFeatures=false"}},
 		{[]string{keep}, []string{"image.repository=REGISTRY/holdfast"}},
 		{[]string{keep, helm.Image("a.invalid/holdfast:v0.19.0")}, []string{"image.tag=TAG"}},
 		{[]string{image, keep, "--set=nameOverride=other"}, []string{"nameOverride=node-feature-discovery"}},

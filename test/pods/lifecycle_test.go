@@ -39,7 +39,7 @@ func (s *site) assertClean() {
 	if text := fmt.Sprint(node.Labels, node.Annotations, node.Status.Capacity); strings.Contains(text, "node.kubernetes.io/") || strings.Contains(text, "vendor.example") {
 		s.T.Errorf("the Node still has: %s", text)
 	}
-	if left := s.Env.Kubectl("get", "nodefeatures,leases", "-o", "name").Stdout; left != "" {
+	if left := s.Env.Kubectl("get", "nodefeatures,featuresets,leases", "-o", "name").Stdout; left != "" {
 		s.T.Errorf("objects are left: %s", left)
 	}
 }
@@ -55,6 +55,7 @@ func TestNoLabelIsEverMissingInTheLifeOfARelease(t *testing.T) {
 
 	s.change("install", helm.Chart, s.values, helm.Image(first))
 	assertKept := s.labelled()
+	s.waitForSharing(true)
 	s.kubectl("wait", "--for=condition=Ready", "pod/workload", "--timeout=80s")
 
 	upgrade := func(args ...string) { s.change("upgrade", helm.Chart, append(args, "--reuse-values")...) }
@@ -91,6 +92,7 @@ func TestUninstallCleansUpWhenAskedTo(t *testing.T) {
 	s.change("install", helm.Chart, s.values, helm.Image(s.Env.Image()), "--set=postDeleteCleanup=true,master.instance=blue",
 		"--set=featureGates.NodeFeatureGroupAPI=true,master.config.restrictions.nodeFeatureNamespaceSelector.matchLabels.kubernetes\\.io/metadata\\.name="+s.Env.Namespace)
 	s.labelled()
+	s.waitForSharing(true)
 	s.Do("uninstall", "", "--timeout=80s")
 	s.assertClean()
 }

@@ -2,6 +2,7 @@ package pods
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -109,8 +110,14 @@ func TestUpgradeFromNFDInPlace(t *testing.T) {
 			s.expect(false)
 			s.change("upgrade", helm.Chart, append(args, image)...)
 			s.expect(true)
-			s.uninstall()
-			s.assertKept()
+
+			s.kubectl("apply", "--server-side", "--force-conflicts", "-f", s.Env.Path(helm.Chart+"/crds"))
+			for _, share := range []bool{true, false} {
+				s.change("upgrade", helm.Chart, "--reuse-values", fmt.Sprint("--set=worker.shareFeatures=", share))
+				s.waitForSharing(share)
+			}
+			s.change("rollback", "", "1")
+			s.expect(false)
 		})
 	}
 }
@@ -134,7 +141,10 @@ func TestBackToNFDFromAFreshInstall(t *testing.T) {
 	s.Name = "holdfast"
 	s.change("install", helm.Chart, s.values, helm.Image(s.Env.Image()), "--skip-crds")
 	s.expect(true)
+	s.waitForSharing(true)
 
+	s.change("upgrade", helm.Chart, "--reuse-values", "--set=worker.shareFeatures=false")
+	s.waitForSharing(false)
 	s.uninstall()
 	s.Name = "nfd"
 	s.change("install", s.chart, s.values, helm.Image(s.image), "--set=image.pullPolicy=Never", "--skip-crds")

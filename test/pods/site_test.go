@@ -145,3 +145,14 @@ func (s *site) proveWorking() {
 func (s *site) runsHoldfast() bool {
 	return s.Env.NodeFeature(cluster.RealNode).Annotations[api.ProvenanceAnnotation] != ""
 }
+
+// waitForSharing makes the check that the migration guide gives.
+func (s *site) waitForSharing(want bool) {
+	s.T.Helper()
+	s.Env.Eventually(fmt.Sprint("sharing to be ", want), func() error {
+		if found := s.Env.Kubectl("get", "nodefeatures", "-A", "-l", api.SharedLabel, "-o", "name").Stdout; (found != "") != want {
+			return fmt.Errorf("the shared reports are %q", found)
+		}
+		return nil
+	})
+}

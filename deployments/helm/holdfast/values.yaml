@@ -116,6 +116,8 @@ worker:
   config: null
   # What owns each NodeFeature: none, or one or a list of pod, daemonset and node. Labels are safe under each.
   ownerRefs: none
+  # Store each distinct kernel config once, not in every report. By default on for a new install, and unchanged by an upgrade.
+  shareFeatures: null
   # Some distributions keep the kernel config only in /usr/src.
   mountUsrSrc: false
   extraArgs: []

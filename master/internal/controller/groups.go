@@ -57,7 +57,7 @@ func (c *Controller) boardChanged() {
 
 func (c *Controller) renumber(context.Context) {
 	for _, key := range c.board.Renumber() {
-		c.nodeChanged(key)
+		c.planLater(key)
 	}
 }
 

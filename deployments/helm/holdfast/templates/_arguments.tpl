@@ -29,6 +29,9 @@
 
 {{- define "holdfast.flags.worker" -}}
 - -owner-refs={{ include "holdfast.owners" . }}
+{{- if include "holdfast.sharing" . }}
+- -share-features
+{{- end }}
 {{- end -}}
 
 {{- define "holdfast.flags.gc" -}}
@@ -91,4 +94,22 @@ host-proc-swaps: {host: /proc/swaps, pod: /host-proc/swaps}
 host-usr-src: {host: /usr/src, pod: /host-usr/src}
 {{- end }}
 features-d: {host: /etc/kubernetes/node-feature-discovery/features.d/, pod: /etc/kubernetes/node-feature-discovery/features.d/}
+{{- end -}}
+
+{{/*
+"true" if workers share their kernel configs. NFD's master cannot read such reports, so unless the owner says otherwise
+an upgrade keeps what runs, and only a new install shares. With no cluster to ask, only the name tells a new install.
+*/}}
+{{- define "holdfast.sharing" -}}
+{{- $share := .Values.worker.shareFeatures -}}
+{{- if not (kindIs "bool" $share) -}}
+{{- $share = contains "holdfast" .Release.Name -}}
+{{- if .Release.IsUpgrade -}}
+{{- $live := lookup "apps/v1" "DaemonSet" (include "holdfast.namespace" .) (include "holdfast.componentName" (list . "worker")) -}}
+{{- if $live }}{{ $share = has "-share-features" (include "holdfast.liveArguments" $live | fromJsonArray) }}{{ end -}}
+{{- else if not (or $share (.Values.migration).force) -}}
+{{- $share = lookup "v1" "Namespace" "" "kube-system" -}}
+{{- end -}}
+{{- end -}}
+{{- if $share }}true{{ end -}}
 {{- end -}}

@@ -9,7 +9,7 @@
   "featureGates" (list "DisableAutoPrefix" "NodeFeatureGroupAPI")
   "prometheus" (list "enable" "scrapeInterval" "labels" "alerts" "dashboard")
   "master" (concat $deployment (list "config" "instance" "resyncPeriod" "nfdApiParallelism" "denyLabelNs" "extraLabelNs" "enableTaints"))
-  "worker" (concat $component (list "config" "ownerRefs" "mountUsrSrc" "updateStrategy" "daemonsetAnnotations"))
+  "worker" (concat $component (list "config" "ownerRefs" "shareFeatures" "mountUsrSrc" "updateStrategy" "daemonsetAnnotations"))
   "gc" (append $deployment "interval") -}}
 {{- /* "enabled" and "global" are a parent chart's. */ -}}
 {{- $whole := list "imagePullSecrets" "nameOverride" "fullnameOverride" "namespaceOverride" "priorityClassName" "checksumValuesOnly"

@@ -9,6 +9,7 @@ ClusterRole:
   - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
   {{- end }}
   - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeatures, nodefeaturerules], verbs: [get, list, watch]}
+  - {apiGroups: [holdfast-k8s.github.io], resources: [featuresets], verbs: [list, watch]}
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames: [nodefeatures.nfd.k8s-sigs.io, nodefeaturerules.nfd.k8s-sigs.io, nodefeaturegroups.nfd.k8s-sigs.io]
@@ -17,6 +18,7 @@ Role:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [nfd-master.nfd.kubernetes.io], verbs: [get, update]}
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list]}
+  - {apiGroups: [holdfast-k8s.github.io], resources: [featuresets], verbs: [create, delete]}
   {{- if include "holdfast.arguments" (list . "master") | contains "NodeFeatureGroupAPI" }}
   - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeaturegroups], verbs: [get, list, watch]}
   - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeaturegroups/status], verbs: [patch]}
@@ -31,6 +33,7 @@ ClusterRole:
   {{- end }}
 Role:
   - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeatures], verbs: [get, list, watch, create, update, delete]}
+  - {apiGroups: [holdfast-k8s.github.io], resources: [featuresets], verbs: [get, list, watch]}
   {{- if regexMatch "pod|daemonset|ds" $owners }}
   - {apiGroups: [""], resources: [pods], verbs: [get]}
   {{- end }}
@@ -43,6 +46,7 @@ Role:
 ClusterRole:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeatures], verbs: [list, delete]}
+  - {apiGroups: [holdfast-k8s.github.io], resources: [featuresets], verbs: [list, delete]}
 {{- end -}}
 
 {{- define "holdfast.rights.cleanup" -}}
@@ -52,6 +56,7 @@ ClusterRole:
 Role:
   - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeatures], verbs: [list, delete]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [nfd-master.nfd.kubernetes.io], verbs: [list, delete]}
+  - {apiGroups: [holdfast-k8s.github.io], resources: [featuresets], verbs: [list, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
 {{- end -}}
 

@@ -13,6 +13,8 @@ Helm drops a release's values as soon as an upgrade sets any. It takes (check, r
 {{- $after := include "holdfast.labelFlags" (list $role (include "holdfast.arguments" (list $root $role))) | fromJsonArray -}}
 {{- range concat $before $after -}}
 {{- if and (has . $before) (has . $after) -}}
+{{- else if hasPrefix "-share-features" . -}}
+{{- include "holdfast.fault" (list $check "With shared features, NFD's master could not read the reports, now or after a rollback. Pass --set worker.shareFeatures=false. A later upgrade can turn it on.") -}}
 {{- else if regexMatch "^--?(resource-labels=|(crd|featurerules)-controller=false)" . -}}
 {{- include "holdfast.fault" (list $check (printf "Holdfast has nothing like %s: it applies every NodeFeatureRule, and makes extended resources only from those. First do without it under NFD." .)) -}}
 {{- else -}}
@@ -26,7 +28,7 @@ Helm drops a release's values as soon as an upgrade sets any. It takes (check, r
 
 {{/* The text of a config file, less the settings that cannot rename or deny a label. */}}
 {{- define "holdfast.labelConfig" -}}
-{{- $config := omit (fromYaml . | default dict) "removalGrace" "missingReportGrace" "protectedLabels" "startupTaint"
+{{- $config := omit (fromYaml . | default dict) "removalGrace" "missingReportGrace" "protectedLabels" "startupTaint" "maxRequestRate"
   "klog" "resyncPeriod" "nfdApiParallelism" "informerPageSize" "leaderElection" -}}
 {{- $core := omit ($config.core | default dict) "sleepInterval" "klog" "ownerRefs" "noOwnerRefs" -}}
 {{- list (omit $config "core" "sources") $core (omit ($config.sources | default dict) "network") | toJson -}}
@@ -36,7 +38,7 @@ Helm drops a release's values as soon as an upgrade sets any. It takes (check, r
 {{- define "holdfast.labelFlags" -}}
 {{- $role := first . }}{{ $kept := list }}{{ $isValue := false -}}
 {{- $valued := list "port" "metrics" "grpc-health" "v" "owner-refs" "resync-period" "nfd-api-parallelism" "informer-page-size" "server"
-  "ca-file" "key-file" "cert-file" "removal-grace" "missing-report-grace" "protected-labels" "startup-taint" | join "|" -}}
+  "ca-file" "key-file" "cert-file" "removal-grace" "missing-report-grace" "protected-labels" "startup-taint" "max-request-rate" | join "|" -}}
 {{- $switches := "no-owner-refs|enable-leader-election|enable-nodefeature-api|verify-node-name" -}}
 {{- $defaults := "(crd|featurerules)-controller=true|feature-gates=(NodeFeatureAPI=true|[A-Za-z]+=false)" -}}
 {{- range last . | fromJsonArray -}}
