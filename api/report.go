@@ -52,6 +52,15 @@ func NodeLabelValue(node string) string {
 	return node[:validation.LabelValueMaxLength-len(suffix)] + suffix
 }
 
+// ReportSelector returns the label selector of the NodeFeatures of some nodes.
+func ReportSelector(nodes []string) string {
+	values := make([]string, len(nodes))
+	for i, node := range nodes {
+		values[i] = NodeLabelValue(node)
+	}
+	return nfd.NodeFeatureObjNodeNameLabel + " in (" + strings.Join(values, ",") + ")"
+}
+
 // NodeName returns the node that a NodeFeature describes, or "" if the object does not say.
 func NodeName(object metav1.Object) string {
 	label := object.GetLabels()[nfd.NodeFeatureObjNodeNameLabel]

@@ -3,7 +3,6 @@ package gc
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -37,16 +36,8 @@ var nodeFeatures = kind{
 	name:     "NodeFeature",
 	resource: kube.NFDResource(api.NodeFeatures),
 	nodeOf:   api.NodeName,
-	selector: nodeNameSelector,
+	selector: api.ReportSelector,
 	own:      isWorkerReport,
-}
-
-func nodeNameSelector(nodes []string) string {
-	values := make([]string, len(nodes))
-	for i, node := range nodes {
-		values[i] = api.NodeLabelValue(node)
-	}
-	return nfd.NodeFeatureObjNodeNameLabel + " in (" + strings.Join(values, ",") + ")"
 }
 
 func isWorkerReport(object metav1.Object) bool {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
-	"k8s.io/utils/ptr"
 
 	"github.com/holdfast-k8s/holdfast/api"
 	"github.com/holdfast-k8s/holdfast/internal/kube"
@@ -45,7 +43,7 @@ func (c *Cleanup) findLeases(ctx context.Context) error {
 	err := kube.Each(ctx, c.client.Leases(c.Scope.Namespace), options, func(lease *coordinationv1.Lease) {
 		object := newObject("Lease", coordinationv1.SchemeGroupVersion.WithResource("leases"), lease)
 		switch {
-		case isHeld(lease.Spec, time.Now()):
+		case kube.IsHeld(lease.Spec, time.Now()):
 			c.Masters = append(c.Masters, object.String())
 		case c.Scope.Node == "" && !c.Scope.KeepsObjects():
 			c.Leases = append(c.Leases, object)
@@ -55,11 +53,6 @@ func (c *Cleanup) findLeases(ctx context.Context) error {
 		return fmt.Errorf("listing leases: %w", err)
 	}
 	return nil
-}
-
-func isHeld(lease coordinationv1.LeaseSpec, now time.Time) bool {
-	duration := time.Duration(ptr.Deref(lease.LeaseDurationSeconds, 0)) * time.Second
-	return ptr.Deref(lease.HolderIdentity, "") != "" && lease.RenewTime != nil && lease.RenewTime.Add(duration).After(now)
 }
 
 // findPods notes the running masters and workers that write what is in scope.
@@ -87,11 +80,11 @@ func (c *Cleanup) findPods(ctx context.Context) error {
 // undoneBy returns the role in which a pod would put back something in the scope, or "".
 func (s Scope) undoneBy(pod *corev1.Pod) string {
 	for _, container := range pod.Spec.Containers {
-		switch role, args := programOf(container); role {
+		switch role, args := kube.ProgramOf(container); role {
 		case roleMaster:
 			prunes := slices.ContainsFunc(args, func(arg string) bool { return arg == "-prune" || arg == "--prune" })
 			// A name that the kubelet fills in could be any.
-			if instance := instanceOf(args); !prunes && (instance == s.Instance || strings.Contains(instance, "$(")) {
+			if instance := kube.InstanceOf(args); !prunes && (instance == s.Instance || strings.Contains(instance, "$(")) {
 				return role
 			}
 		case roleWorker:
@@ -101,37 +94,4 @@ func (s Scope) undoneBy(pod *corev1.Pod) string {
 		}
 	}
 	return ""
-}
-
-// programOf returns which of Holdfast's or NFD's programs a container runs, if any, and with what arguments.
-func programOf(container corev1.Container) (role string, args []string) {
-	words := slices.Concat(container.Command, container.Args)
-	if len(words) == 0 {
-		return "", nil
-	}
-	program := path.Base(words[0])
-	if role, isNFD := strings.CutPrefix(program, "nfd-"); isNFD {
-		return role, words[1:]
-	}
-	switch {
-	case program == "holdfast" && len(words) > 1:
-		return words[1], words[2:]
-	case len(container.Command) == 0 && strings.Contains(container.Image, "holdfast"):
-		return words[0], words[1:] // The image's entrypoint is the program.
-	}
-	return "", nil
-}
-
-func instanceOf(args []string) (instance string) {
-	for i, arg := range args {
-		name, value, joined := strings.Cut(arg, "=")
-		switch {
-		case name != "-instance" && name != "--instance":
-		case joined:
-			instance = value
-		case i+1 < len(args):
-			instance = args[i+1]
-		}
-	}
-	return instance
 }

@@ -7,6 +7,8 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/holdfast-k8s/holdfast/internal/kube"
 )
 
 func TestWhichPodsWouldUndoACleanup(t *testing.T) {
@@ -46,11 +48,11 @@ func TestWhichPodsWouldUndoACleanup(t *testing.T) {
 
 func TestIsHeld(t *testing.T) {
 	lease := coordinationv1.LeaseSpec{HolderIdentity: new("a"), LeaseDurationSeconds: new(int32(15)), RenewTime: &metav1.MicroTime{Time: at(0)}}
-	if !isHeld(lease, at(14)) || isHeld(lease, at(16)) {
+	if !kube.IsHeld(lease, at(14)) || kube.IsHeld(lease, at(16)) {
 		t.Error("a Lease is not held for exactly its duration")
 	}
 	lease.HolderIdentity = new("")
-	if isHeld(lease, at(1)) || isHeld(coordinationv1.LeaseSpec{}, at(1)) {
+	if kube.IsHeld(lease, at(1)) || kube.IsHeld(coordinationv1.LeaseSpec{}, at(1)) {
 		t.Error("a released or empty Lease counts as held")
 	}
 }

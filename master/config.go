@@ -94,8 +94,8 @@ func (Config) RetiredKeys() map[string]string {
 	}
 }
 
-// settings checks the config and returns the part of it that the planner needs.
-func (c Config) settings(namespace string) (*plan.Settings, error) {
+// Settings checks the config and returns the part of it that the planner needs.
+func (c Config) Settings(namespace string) (*plan.Settings, error) {
 	protected, err := compileGlobs(c.ProtectedLabels)
 	if err != nil {
 		return nil, fmt.Errorf("protectedLabels: %w", err)

@@ -96,7 +96,7 @@ func (c Config) capped(cluster *rest.Config) *rest.Config {
 }
 
 func (c Config) controllerOptions(namespace string) (controller.Options, error) {
-	settings, err := c.settings(namespace)
+	settings, err := c.Settings(namespace)
 	if err != nil {
 		return controller.Options{}, err
 	}

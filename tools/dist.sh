@@ -61,6 +61,7 @@ pack_binary() {
   CGO_ENABLED=0 GOOS=linux GOARCH=$1 go -C "$root" build -trimpath \
     -ldflags "-s -w -X github.com/holdfast-k8s/holdfast/internal/version.stamped=$version" -o "$work/$name/holdfast" ./cmd/holdfast
   cp "$root/README.md" "$work/$name"
+  for link in kubectl-holdfast kubectl_complete-holdfast; do ln -s holdfast "$work/$name/$link"; done
   archive "$name" "$name.tar.gz"
 }
 

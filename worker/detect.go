@@ -3,10 +3,14 @@ package worker
 import (
 	"context"
 
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
+
+	"github.com/holdfast-k8s/holdfast/api"
 	"github.com/holdfast-k8s/holdfast/worker/internal/detect"
 	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/cpu"
+	"github.com/holdfast-k8s/holdfast/worker/internal/source/custom"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/fake"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/kernel"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/memory"
@@ -57,3 +61,14 @@ func newDetector(cfg Config, hostRoot, nodeName string) (*detect.Detector, error
 		CustomRules:       cfg.Sources.Custom,
 	}), nil
 }
+
+// Replayer tells what a worker would report, from what one did report.
+type Replayer interface {
+	// Replay takes a report's spec and provenance. trace, which may be nil, is shown each custom rule of the config.
+	Replay(spec *nfd.NodeFeatureSpec, provenance api.Provenance, trace custom.Trace) Detection
+	// Published returns the names of the features that the worker's reports can have.
+	Published() []string
+}
+
+// NewReplayer returns the Replayer of a worker with this config.
+func NewReplayer(cfg Config) (Replayer, error) { return newDetector(cfg, "", "") }

@@ -91,7 +91,7 @@ func newWorker(cfg Config, env Environment) (*worker, error) {
 		return nil, err
 	}
 	w := &worker{passes: newPasses(detector, env.NodeName)}
-	policy := cfg.Core.ownership()
+	policy := cfg.Core.Ownership()
 	klog.InfoS("Worker starting", "version", version.Get(), "node", env.NodeName, "namespace", env.Namespace, "ownership", policy)
 	if cfg.Core.NoPublish {
 		return w, nil
@@ -117,7 +117,8 @@ func newWorker(cfg Config, env Environment) (*worker, error) {
 	return w, nil
 }
 
-func (c CoreConfig) ownership() api.Ownership {
+// Ownership returns the policy in force.
+func (c CoreConfig) Ownership() api.Ownership {
 	if c.NoOwnerRefs {
 		return api.Ownership{}
 	}

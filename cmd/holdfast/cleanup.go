@@ -6,20 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/holdfast-k8s/holdfast/gc"
-	"github.com/holdfast-k8s/holdfast/internal/kube"
+	"github.com/holdfast-k8s/holdfast/internal/terminal"
 )
 
 type cleanupFlags struct {
 	scope       gc.Scope
-	kubeconfig  string
+	connection  connectionFlags
 	dryRun, yes bool
 	wait        time.Duration
 }
@@ -37,32 +35,32 @@ Stop the master and the workers first, or they put it all back. It is safe to ru
   holdfast cleanup                 # show it, ask, and remove it
   holdfast cleanup -node gpu-7 -yes`,
 		Args: cobra.MatchAll(cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return f.validate(cmd) }),
-		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return inOneLine(f.run(cmd)) },
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.scope.Node, "node", "", "clean up only the node with this `name`")
 	flags.StringVar(&f.scope.Instance, "instance", "", "clean up after the master with this instance `name`")
-	flags.StringVar(&f.scope.Namespace, "namespace", "", "delete objects only in the namespace with this `name` (default: in all)")
-	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig `file` (default: as kubectl finds it)")
+	f.connection.register(cmd, "delete objects only in this `namespace` (default: in all)")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show what would be removed, and change nothing")
 	flags.BoolVar(&f.yes, "yes", false, "do not ask first")
 	flags.DurationVar(&f.wait, "wait", 0, "first wait this long at most for masters and workers to stop")
 	return cmd
 }
 
-func (f cleanupFlags) validate(cmd *cobra.Command) error {
+func (f *cleanupFlags) validate(cmd *cobra.Command) error {
 	// An unset shell variable must not widen the cleanup to the whole cluster.
 	for _, name := range []string{"node", "namespace"} {
 		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
 			return fmt.Errorf("-%s is empty: give a name, or leave the flag out to clean up every %s", name, name)
 		}
 	}
+	f.scope.Namespace = f.connection.overrides.Context.Namespace
 	return f.scope.Validate()
 }
 
-func (f cleanupFlags) run(cmd *cobra.Command) error {
+func (f *cleanupFlags) run(cmd *cobra.Command) error {
 	ctx, out, errOut := cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr()
-	config, _, err := kube.Connect(f.kubeconfig)
+	config, _, err := f.connection.connect()
 	if err != nil {
 		return err
 	}
@@ -90,14 +88,14 @@ func (f cleanupFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	if !f.yes {
-		if !isTerminalStream(cmd.InOrStdin()) {
+		if !terminal.Is(cmd.InOrStdin()) {
 			return errors.New("nothing was changed: there is no terminal to ask on, so pass -yes to go ahead")
 		}
 		if err := confirmCleanup(ctx, cmd.InOrStdin(), errOut); err != nil {
 			return err
 		}
 	}
-	progress := cleanupProgress{out: errOut, inPlace: isTerminalStream(errOut), total: plan.Steps()}
+	progress := cleanupProgress{out: errOut, inPlace: terminal.Is(errOut), total: plan.Steps()}
 	outcome, err := plan.Run(ctx, progress.show)
 	progress.end()
 	_, _ = io.WriteString(out, describeOutcome(outcome))
@@ -126,9 +124,4 @@ func confirmCleanup(ctx context.Context, in io.Reader, out io.Writer) error {
 	}
 	_, _ = fmt.Fprintln(out)
 	return errors.New("nothing was changed: there was no answer (-yes skips the question)")
-}
-
-func isTerminalStream(stream any) bool {
-	file, isFile := stream.(*os.File)
-	return isFile && term.IsTerminal(int(file.Fd()))
 }

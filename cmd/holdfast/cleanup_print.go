@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"github.com/holdfast-k8s/holdfast/gc"
+	"github.com/holdfast-k8s/holdfast/internal/terminal"
 )
 
 // How many names are shown before the rest are only counted.
 const (
-	namesShown    = 3
 	failuresShown = 10
 )
 
@@ -21,12 +21,12 @@ const (
 func describeCleanup(plan *gc.Cleanup, server string, dryRun bool) string {
 	var lines []string
 	if plan.Steps() == 0 {
-		lines = append(lines, fmt.Sprintf("Nothing to clean up in the cluster at %s (%s checked).", server, counted(plan.NodesSeen, "Node")))
+		lines = append(lines, fmt.Sprintf("Nothing to clean up in the cluster at %s (%s checked).", server, terminal.Counted(plan.NodesSeen, "Node")))
 	} else {
 		lines = append(lines, fmt.Sprintf("In the cluster at %s, cleanup will:", server))
 	}
 	if len(plan.Nodes) > 0 {
-		lines = append(lines, fmt.Sprintf("  Remove from %d of %s (%s):", len(plan.Nodes), counted(plan.NodesSeen, "Node"), firstNames(plan.Nodes)))
+		lines = append(lines, fmt.Sprintf("  Remove from %d of %s (%s):", len(plan.Nodes), terminal.Counted(plan.NodesSeen, "Node"), terminal.FirstOf(plan.Nodes)))
 		lines = append(lines, describeKeys(plan.Keys, dryRun && plan.NodesSeen == 1)...)
 	}
 	byKind := map[string][]string{}
@@ -34,7 +34,7 @@ func describeCleanup(plan *gc.Cleanup, server string, dryRun bool) string {
 		byKind[object.Kind] = append(byKind[object.Kind], strings.TrimPrefix(object.String(), object.Kind+" "))
 	}
 	for _, kind := range slices.Sorted(maps.Keys(byKind)) {
-		lines = append(lines, fmt.Sprintf("  Delete %s (%s)", counted(len(byKind[kind]), kind), firstNames(byKind[kind])))
+		lines = append(lines, fmt.Sprintf("  Delete %s (%s)", terminal.Counted(len(byKind[kind]), kind), terminal.FirstOf(byKind[kind])))
 	}
 	if plan.Scope.Node != "" && plan.NodesSeen == 0 {
 		lines = append(lines, fmt.Sprintf("Node %s has left the cluster: only its objects remain.", plan.Scope.Node))
@@ -57,7 +57,7 @@ func describeKeys(keys map[string]map[string]int, inFull bool) (lines []string) 
 			continue
 		}
 		names := slices.Sorted(maps.Keys(keys[kind.name]))
-		switch line := "    " + counted(total, kind.noun); {
+		switch line := "    " + terminal.Counted(total, kind.noun); {
 		case inFull:
 			lines = append(lines, line+":\n      "+strings.Join(names, "\n      "))
 		case total == 1:
@@ -71,16 +71,16 @@ func describeKeys(keys map[string]map[string]int, inFull bool) (lines []string) 
 
 func cleanupWarnings(plan *gc.Cleanup) (text string) {
 	if len(plan.Masters) > 0 {
-		text += fmt.Sprintf("Warning: a master is running (%s) and would put labels back. Stop it first.\n", firstNames(plan.Masters))
+		text += fmt.Sprintf("Warning: a master is running (%s) and would put labels back. Stop it first.\n", terminal.FirstOf(plan.Masters))
 	}
 	if len(plan.Workers) > 0 {
-		text += fmt.Sprintf("Warning: a worker is running (%s) and would put its NodeFeature back. Stop it first.\n", firstNames(plan.Workers))
+		text += fmt.Sprintf("Warning: a worker is running (%s) and would put its NodeFeature back. Stop it first.\n", terminal.FirstOf(plan.Workers))
 	}
 	return text
 }
 
 func describeOutcome(outcome gc.Outcome) string {
-	return fmt.Sprintf("Cleaned %s and deleted %s.\n", counted(outcome.Nodes, "Node"), counted(outcome.Objects, "object"))
+	return fmt.Sprintf("Cleaned %s and deleted %s.\n", terminal.Counted(outcome.Nodes, "Node"), terminal.Counted(outcome.Objects, "object"))
 }
 
 func outcomeError(outcome gc.Outcome) error {
@@ -96,26 +96,12 @@ func outcomeError(outcome gc.Outcome) error {
 	}
 	if len(outcome.Returned) > 0 {
 		lines = append(lines, fmt.Sprintf("some of it came back (%s): a master or worker is still running; stop it and run cleanup again",
-			firstNames(outcome.Returned)))
+			terminal.FirstOf(outcome.Returned)))
 	}
 	if lines == nil {
 		return nil
 	}
 	return errors.New(strings.Join(lines, "\n"))
-}
-
-func counted(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
-}
-
-func firstNames(names []string) string {
-	if len(names) <= namesShown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:namesShown], ", "), len(names)-namesShown)
 }
 
 // cleanupProgress rewrites one line on a terminal. Elsewhere it writes at most ten, and one for a small job.

@@ -1,43 +1,55 @@
 package main
 
 import (
-	"fmt"
-	"io"
+	"errors"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
 	"github.com/holdfast-k8s/holdfast/internal/config"
+	"github.com/holdfast-k8s/holdfast/internal/inspect"
+	"github.com/holdfast-k8s/holdfast/internal/terminal"
 	"github.com/holdfast-k8s/holdfast/worker"
 )
 
 // hostView is one way to show what was detected.
 type hostView struct {
 	export func(worker.Detection) any
-	table  func(worker.Detection) [][]string
+	table  func(worker.Detection) *terminal.Table
 }
 
 type hostFlags struct {
-	hostRoot, output string
-	config           config.Sources
+	hostRoot string
+	output   outputFormat
+	config   config.Sources
+	// node, if set, is looked at instead of a host.
+	node string
+	site siteFlags
 }
 
 func newFeaturesCommand() *cobra.Command {
-	return withHostView(&cobra.Command{
+	var f hostFlags
+	cmd := f.attach(&cobra.Command{
 		Use:   "features",
-		Short: "Show the features of this machine, without a cluster",
-		Long: `Show the features that a worker would report for this machine, which are what rules match on.
-Features that cannot be read are listed last, with the cause.`,
+		Short: "Show the features of this machine, or of a live node",
+		Long: `Show the features that rules match on: those that a worker would report for this machine, or with -node
+all that a live node's reports have. Features that cannot be read are listed last, with the cause.`,
 		Example: `  holdfast features | grep pci.device
-  holdfast features -host-root /mnt/server -o json`,
-	}, hostView{export: func(found worker.Detection) any { return found.Spec.Features }, table: featureRows})
+  holdfast features -host-root /mnt/server -o json
+  holdfast features -node gpu-7`,
+	}, hostView{export: func(found worker.Detection) any { return found.Spec.Features }, table: featureTable})
+	f.site.register(cmd)
+	cmd.Flags().StringVar(&f.node, "node", "", "the live node with this `name`")
+	_ = cmd.RegisterFlagCompletionFunc("node", f.site.completeNodes)
+	for _, ofHost := range []string{"host-root", "config", "options"} {
+		cmd.MarkFlagsMutuallyExclusive("node", ofHost)
+	}
+	return cmd
 }
 
 func newLabelsCommand() *cobra.Command {
-	return withHostView(&cobra.Command{
+	return new(hostFlags).attach(&cobra.Command{
 		Use:   "labels",
 		Short: "Show the labels of this machine, without a cluster",
 		Long: `Show the labels that a worker would report for this machine, and the feature behind each.
@@ -45,63 +57,61 @@ Labels that are not valid and features that cannot be read are listed last, with
 		Example: `  holdfast labels
   holdfast labels -config nfd-worker.conf -o yaml
   holdfast labels -options '{sources: {pci: {deviceClassWhitelist: [02, 03]}}}'`,
-	}, hostView{export: func(found worker.Detection) any { return found.Spec.Labels }, table: labelRows})
+	}, hostView{export: func(found worker.Detection) any { return found.Spec.Labels }, table: labelTable})
 }
 
-func withHostView(cmd *cobra.Command, view hostView) *cobra.Command {
-	var f hostFlags
+func (f *hostFlags) attach(cmd *cobra.Command, view hostView) *cobra.Command {
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return f.run(cmd, view) }
 	flags := cmd.Flags()
-	flags.StringVar(&f.hostRoot, "host-root", "", "directory with a host's sys, proc and etc (default: this machine)")
-	flags.StringVar(&f.config.File, "config", "", "worker config file (default: none)")
-	flags.StringVar(&f.config.Options, "options", "", "worker config as inline YAML or JSON; wins over the file")
-	flags.StringVarP(&f.output, "output", "o", "table", "output format: table, json or yaml")
+	flags.StringVar(&f.hostRoot, "host-root", "", "`folder` with a host's sys, proc and etc (default: this machine)")
+	flags.StringVar(&f.config.File, "config", "", "worker config `file` (default: none)")
+	flags.StringVar(&f.config.Options, "options", "", "worker `config` as inline YAML or JSON; wins over the file")
+	f.output.register(cmd)
 	return cmd
 }
 
-func (f hostFlags) run(cmd *cobra.Command, view hostView) error {
-	if formats := []string{"table", "json", "yaml"}; !slices.Contains(formats, f.output) {
-		return fmt.Errorf("unknown output format %q (valid: %s)", f.output, strings.Join(formats, ", "))
-	}
-	found, err := f.detect(cmd)
+func (f *hostFlags) run(cmd *cobra.Command, view hostView) error {
+	found, err := f.look(cmd)
 	if err != nil {
 		return err
 	}
-	problems := formatRows(problemRows(found))
-	if f.output == "table" {
-		text := formatRows(view.table(found))
-		if text != "" && problems != "" {
-			text += "\n"
+	problems := problemTable(found)
+	if f.output != tableFormat {
+		defer terminal.New(cmd.ErrOrStderr()).Table(problems)
+	}
+	return f.output.show(cmd, view.export(found), func(p *terminal.Printer) {
+		if p.Table(view.table(found)); problems.Len() > 0 {
+			p.Blank()
+			p.Table(problems)
 		}
-		_, err := io.WriteString(cmd.OutOrStdout(), text+problems)
-		return err
-	}
-	text, err := formatExport(view.export(found), f.output)
-	if err != nil {
-		return err
-	}
-	_, err = cmd.OutOrStdout().Write(text)
-	cmd.PrintErr(problems)
-	return err
+	})
 }
 
-func (f hostFlags) detect(cmd *cobra.Command) (worker.Detection, error) {
-	warn := func(warnings []string) {
-		for _, warning := range warnings {
-			cmd.PrintErrln("Warning:", printableText(warning))
+func (f *hostFlags) look(cmd *cobra.Command) (found worker.Detection, err error) {
+	if cmd.Flags().Changed("node") {
+		if f.node == "" {
+			return found, errors.New("-node is empty")
 		}
+		err = f.site.withSnapshot(cmd, []string{f.node}, func(s *inspect.Snapshot) (err error) {
+			found.Spec.Features, found.Provenance, err = s.Features(cmd.Context())
+			return err
+		})
+		return found, err
 	}
 	cfg := worker.DefaultConfig()
 	f.config.Named = true
 	warnings, err := config.Load(&cfg, f.config)
-	warn(warnings)
-	if err != nil {
-		return worker.Detection{}, err
+	if warn(cmd, warnings...); err != nil {
+		return found, err
 	}
+	return detect(cmd, cfg, f.hostRoot)
+}
+
+func detect(cmd *cobra.Command, cfg worker.Config, hostRoot string) (worker.Detection, error) {
 	// What a worker would log is part of the output here.
 	quiet := klog.NewContext(cmd.Context(), klog.Logger{})
-	found, err := worker.Detect(quiet, cfg, f.hostRoot, os.Getenv("NODE_NAME"))
-	warn(found.Warnings)
+	found, err := worker.Detect(quiet, cfg, hostRoot, os.Getenv("NODE_NAME"))
+	warn(cmd, found.Warnings...)
 	return found, err
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"flag"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,10 @@ func withTwoDashes(cmd *cobra.Command, args []string) []string {
 	for i := 0; i < len(args); i++ {
 		arg := args[i]
 		switch {
+		case i == 0 && strings.HasPrefix(arg, cobra.ShellCompRequestCmd):
+			// The last word is the one being typed.
+			last := max(len(args)-1, 1)
+			return slices.Concat(args[:1], withTwoDashes(cmd, args[1:last]), args[last:])
 		case arg == "":
 		case arg == "--":
 			return append(result, args[i:]...)
@@ -49,6 +54,10 @@ func spellFlag(cmd *cobra.Command, arg string) (spelled string, needsValue bool)
 		if short := cmd.Flags().ShorthandLookup(name[:1]); short != nil && (len(name) == 1 || short.NoOptDefVal == "") {
 			return arg, len(bare) == 1 && short.NoOptDefVal == ""
 		}
+	}
+	// A short flag may come before the subcommand that has it.
+	if len(name) == 1 {
+		return arg, false
 	}
 	return "--" + bare, false
 }

@@ -30,8 +30,7 @@ func newMasterCommand() *cobra.Command {
 			if err := source.load(&cfg); err != nil {
 				return err
 			}
-			given := replayFlags(cmd.Flags(), func(flags *pflag.FlagSet) { bindMasterFlags(flags, &cfg) })
-			if err := errors.Join(given, common.configureLogging(cfg.Klog)); err != nil {
+			if err := errors.Join(applyMasterFlags(cmd.Flags(), &cfg), common.configureLogging(cfg.Klog)); err != nil {
 				return err
 			}
 			if prune && cfg.NoPublish {
@@ -55,6 +54,10 @@ func newMasterCommand() *cobra.Command {
 	bindMasterFlags(cmd.Flags(), new(master.DefaultConfig()))
 	cmd.Flags().BoolVar(&prune, "prune", false, "remove everything that this instance put on Nodes, and exit")
 	return cmd
+}
+
+func applyMasterFlags(given *pflag.FlagSet, cfg *master.Config) error {
+	return replayFlags(given, func(flags *pflag.FlagSet) { bindMasterFlags(flags, cfg) })
 }
 
 func bindMasterFlags(flags *pflag.FlagSet, cfg *master.Config) {

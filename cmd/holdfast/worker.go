@@ -40,15 +40,11 @@ NODE_NAME names the node. POD_NAME and POD_UID name the worker's pod, for the ow
 			if err != nil {
 				return err
 			}
-			if cmd.Flags().Changed("label-sources") {
-				cfg.Core.Sources = nil
+			if err := errors.Join(applyWorkerFlags(cmd.Flags(), &cfg), common.configureLogging(cfg.Core.Klog)); err != nil {
+				return err
 			}
 			if cfg.Core.Sources != nil {
 				klog.Warning("core.sources is deprecated: use core.labelSources")
-			}
-			given := replayFlags(cmd.Flags(), func(flags *pflag.FlagSet) { bindWorkerFlags(flags, &cfg.Core) })
-			if err := errors.Join(given, common.configureLogging(cfg.Core.Klog)); err != nil {
-				return err
 			}
 			if !cfg.Core.NoPublish {
 				if env.Cluster, env.Namespace, err = kube.Connect(common.kubeconfig); err != nil {
@@ -74,6 +70,13 @@ NODE_NAME names the node. POD_NAME and POD_UID name the worker's pod, for the ow
 	flags.Var(typed{&master.FeatureGates{}, "list"}, "feature-gates", "")
 	flags.Lookup("feature-gates").Hidden = true
 	return cmd
+}
+
+func applyWorkerFlags(given *pflag.FlagSet, cfg *worker.Config) error {
+	if given.Changed("label-sources") {
+		cfg.Core.Sources = nil
+	}
+	return replayFlags(given, func(flags *pflag.FlagSet) { bindWorkerFlags(flags, &cfg.Core) })
 }
 
 func bindWorkerFlags(flags *pflag.FlagSet, core *worker.CoreConfig) {

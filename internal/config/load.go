@@ -22,6 +22,8 @@ type Sources struct {
 	File string
 	// Named is true if the user asked for File, which then has to exist.
 	Named bool
+	// Text, if not nil, is the content of File, which is then not read.
+	Text []byte
 	// Options is inline config, which wins over the file.
 	Options string
 }
@@ -41,8 +43,8 @@ func Load(into any, from Sources) (warnings []string, err error) {
 	if target.Kind() != reflect.Pointer || target.IsNil() {
 		return nil, fmt.Errorf("cannot load a config into %T", into)
 	}
-	var text []byte
-	if from.File != "" {
+	text := from.Text
+	if from.File != "" && text == nil {
 		text, err = readFile(from.File)
 		if err != nil && (from.Named || !errors.Is(err, fs.ErrNotExist)) {
 			return nil, fmt.Errorf("reading the config file: %w", err)
@@ -95,6 +97,15 @@ func (d *decoder) overlay(text []byte, target reflect.Value) error {
 		return err
 	}
 	return d.decode(documents[0], target, "")
+}
+
+// Documents returns those of a YAML stream that have content.
+func Documents(text []byte) ([]*yaml.Node, error) {
+	documents, err := parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%w%s", err, syntaxHint(text))
+	}
+	return documents, nil
 }
 
 // parse returns the documents that have content.

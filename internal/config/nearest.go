@@ -9,7 +9,7 @@ import (
 func Nearest(word string, valid []string) string {
 	nearest, least := "", max(2, len(word)/3)+1
 	for _, candidate := range valid {
-		if d := distance(strings.ToLower(word), strings.ToLower(candidate)); d < least {
+		if d := Distance(strings.ToLower(word), strings.ToLower(candidate)); d < least {
 			nearest, least = candidate, d
 		}
 	}
@@ -27,8 +27,8 @@ func Suggest(word string, valid []string) string {
 	return " (valid: " + strings.Join(valid, ", ") + ")"
 }
 
-// distance counts the insertions, deletions and replacements that turn a into b.
-func distance(a, b string) int {
+// Distance counts the insertions, deletions and replacements that turn a into b.
+func Distance(a, b string) int {
 	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,8 +30,8 @@ type Client struct {
 	*api.Client
 	Metadata metadata.Interface
 
-	nfd, core, apps, coordination rest.Interface
-	parameters                    runtime.ParameterCodec
+	nfd, core, apps, batch, coordination rest.Interface
+	parameters                           runtime.ParameterCodec
 }
 
 // NewClient makes the clients of one component. If config sets a rate, they share it. Otherwise the API server's
@@ -49,13 +50,15 @@ func NewClient(config *rest.Config, component string) (*Client, error) {
 	}
 	g := groups{config, httpClient, runtime.NewScheme()}
 	c := Client{parameters: runtime.NewParameterCodec(g.scheme)}
-	var errs [6]error
+	var errs [7]error
 	c.Client, errs[0] = api.NewClient(config, httpClient)
 	c.Metadata, errs[1] = metadata.NewForConfigAndClient(config, httpClient)
 	c.nfd, errs[2] = g.client(nfd.SchemeGroupVersion)
 	c.core, errs[3] = g.client(corev1.SchemeGroupVersion,
-		&corev1.Node{}, &corev1.NodeList{}, &corev1.Namespace{}, &corev1.NamespaceList{}, &corev1.Pod{}, &corev1.PodList{}, &corev1.Event{})
-	c.apps, errs[4] = g.client(appsv1.SchemeGroupVersion, &appsv1.DaemonSet{}, &appsv1.DaemonSetList{})
+		&corev1.Node{}, &corev1.NodeList{}, &corev1.Namespace{}, &corev1.NamespaceList{}, &corev1.Pod{}, &corev1.PodList{}, &corev1.Event{},
+		&corev1.ConfigMap{})
+	c.apps, errs[4] = g.client(appsv1.SchemeGroupVersion, &appsv1.DaemonSetList{}, &appsv1.DeploymentList{}, &appsv1.StatefulSetList{}, &appsv1.ReplicaSetList{})
+	c.batch, errs[6] = g.client(batchv1.SchemeGroupVersion, &batchv1.JobList{}, &batchv1.CronJobList{})
 	c.coordination, errs[5] = g.client(coordinationv1.SchemeGroupVersion, &coordinationv1.Lease{}, &coordinationv1.LeaseList{})
 	return &c, errors.Join(errs[:]...)
 }
@@ -110,6 +113,36 @@ func (c *Client) DaemonSets(namespace string) *gentype.ClientWithList[*appsv1.Da
 	return typed[appsv1.DaemonSet, appsv1.DaemonSetList](c, c.apps, "daemonsets", namespace)
 }
 
+// Deployments returns a client of Deployments.
+func (c *Client) Deployments(namespace string) Lister[*appsv1.DeploymentList] {
+	return typed[appsv1.Deployment, appsv1.DeploymentList](c, c.apps, "deployments", namespace)
+}
+
+// StatefulSets returns a client of StatefulSets.
+func (c *Client) StatefulSets(namespace string) Lister[*appsv1.StatefulSetList] {
+	return typed[appsv1.StatefulSet, appsv1.StatefulSetList](c, c.apps, "statefulsets", namespace)
+}
+
+// ReplicaSets returns a client of ReplicaSets.
+func (c *Client) ReplicaSets(namespace string) Lister[*appsv1.ReplicaSetList] {
+	return typed[appsv1.ReplicaSet, appsv1.ReplicaSetList](c, c.apps, "replicasets", namespace)
+}
+
+// Jobs returns a client of Jobs.
+func (c *Client) Jobs(namespace string) Lister[*batchv1.JobList] {
+	return typed[batchv1.Job, batchv1.JobList](c, c.batch, "jobs", namespace)
+}
+
+// CronJobs returns a client of CronJobs.
+func (c *Client) CronJobs(namespace string) Lister[*batchv1.CronJobList] {
+	return typed[batchv1.CronJob, batchv1.CronJobList](c, c.batch, "cronjobs", namespace)
+}
+
+// ConfigMaps returns a client of ConfigMaps.
+func (c *Client) ConfigMaps(namespace string) *gentype.Client[*corev1.ConfigMap] {
+	return typed[corev1.ConfigMap, corev1.ConfigMapList](c, c.core, "configmaps", namespace).Client
+}
+
 // Leases returns a client of Leases.
 func (c *Client) Leases(namespace string) *LeaseClient {
 	return typed[coordinationv1.Lease, coordinationv1.LeaseList](c, c.coordination, "leases", namespace)
@@ -130,3 +163,9 @@ func typed[O, L any, PO interface {
 func NFDResource(resource string) schema.GroupVersionResource {
 	return nfd.SchemeGroupVersion.WithResource(resource)
 }
+
+// CRDs is the resource of custom resource definitions.
+var CRDs = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+
+// CRDName returns the name of the CRD of one of NFD's resources.
+func CRDName(resource string) string { return NFDResource(resource).GroupResource().String() }

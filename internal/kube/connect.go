@@ -16,9 +16,14 @@ const namespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
 // Connect finds the cluster as kubectl does: the given file, else KUBECONFIG, else ~/.kube/config,
 // else the pod's service account. It also returns the program's own namespace.
 func Connect(kubeconfig string) (config *rest.Config, namespace string, err error) {
+	return ConnectWith(kubeconfig, &clientcmd.ConfigOverrides{})
+}
+
+// ConnectWith is Connect with kubectl's connection flags.
+func ConnectWith(kubeconfig string, overrides *clientcmd.ConfigOverrides) (config *rest.Config, namespace string, err error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = kubeconfig
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
 	config, err = loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, "", errors.New("no cluster is configured: pass -kubeconfig, set KUBECONFIG, or run in a pod")

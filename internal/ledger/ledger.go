@@ -38,6 +38,15 @@ func TaintKey(taint corev1.Taint) Key { return Key{Taint, taint.Key + ":" + stri
 
 func (k Key) String() string { return k.Kind.String() + " " + k.Name }
 
+// ShortName returns the name without the default prefix.
+func (k Key) ShortName() string { return strings.TrimPrefix(k.Name, DefaultPrefix) }
+
+// AnswersTo reports whether a person means this key by a name, which may lack the default prefix or a taint's effect.
+func (k Key) AnswersTo(name string) bool {
+	withoutEffect, _, _ := strings.Cut(k.Name, ":")
+	return name == k.Name || name == withoutEffect || name == k.ShortName()
+}
+
 // Compare orders keys by kind and name.
 func (k Key) Compare(other Key) int {
 	return cmp.Or(cmp.Compare(k.Kind, other.Kind), cmp.Compare(k.Name, other.Name))

@@ -16,7 +16,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-k8s/holdfast/internal/ledger"
-	"github.com/holdfast-k8s/holdfast/internal/ledger/ledgertest"
 )
 
 const (
@@ -38,7 +37,7 @@ func foreignNode() *corev1.Node {
 }
 
 func written(instance ledger.Instance, node *corev1.Node, next *ledger.Ledger) *corev1.Node {
-	return ledgertest.Applied(node, instance.Patches(node, instance.Read(node), next)...)
+	return ledger.Applied(node, instance.Patches(node, instance.Read(node), next)...)
 }
 
 func sample() *ledger.Ledger {
@@ -133,12 +132,12 @@ func TestAnyLedgerCanFollowAnyOther(t *testing.T) {
 		patches := own.Patches(node, own.Read(node), next)
 		// Wherever a crash falls, everything that was put on the node can still be found and erased.
 		for done := range len(patches) + 1 {
-			crashed := ledgertest.Applied(node, patches[:done]...)
-			if diff := cmp.Diff(foreignNode(), ledgertest.Applied(crashed, own.Erase(crashed)...)); diff != "" {
+			crashed := ledger.Applied(node, patches[:done]...)
+			if diff := cmp.Diff(foreignNode(), ledger.Applied(crashed, own.Erase(crashed)...)); diff != "" {
 				t.Fatalf("after %d of %d writes: %s", done, len(patches), diff)
 			}
 		}
-		node = ledgertest.Applied(node, patches...)
+		node = ledger.Applied(node, patches...)
 		if diff := cmp.Diff(next, own.Read(node), sameLedger); diff != "" {
 			t.Fatal(diff)
 		}
@@ -153,7 +152,7 @@ func TestAnInstanceLeavesWhatAnotherTracks(t *testing.T) {
 	const other ledger.Instance = "other"
 	theirs := written(other, foreignNode(), sample())
 	both := written(own, theirs, sample())
-	if diff := cmp.Diff(theirs, ledgertest.Applied(both, own.Erase(both)...)); diff != "" {
+	if diff := cmp.Diff(theirs, ledger.Applied(both, own.Erase(both)...)); diff != "" {
 		t.Error(diff)
 	}
 }

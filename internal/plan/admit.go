@@ -51,12 +51,12 @@ func (p *pass) admitReports() {
 			}
 			continue
 		}
-		p.counted = append(p.counted, report)
+		p.Counted = append(p.Counted, report)
 		if report == own {
 			p.worker = report
 		}
 	}
-	slices.SortFunc(p.counted, func(a, b *Report) int { return p.compareOrigins(p.originOf(a), p.originOf(b)) })
+	slices.SortFunc(p.Counted, func(a, b *Report) int { return p.compareOrigins(p.originOf(a), p.originOf(b)) })
 }
 
 func (p *pass) isWorkers(r *Report) bool { return r.Namespace == p.Namespace && r.Name == p.Node.Name }

@@ -68,13 +68,13 @@ func (p *pass) gapOfFile(file ledger.Origin) rules.Gap {
 }
 
 func (p *pass) anyReportHas(feature string) bool {
-	return slices.ContainsFunc(p.counted, func(r *Report) bool { return r.has(feature) })
+	return slices.ContainsFunc(p.Counted, func(r *Report) bool { return r.has(feature) })
 }
 
 // newScope returns a scope with no backreferences yet.
 func (p *pass) newScope() *rules.Scope {
-	layers := make([]*nfd.Features, len(p.counted))
-	for i, report := range p.counted {
+	layers := make([]*nfd.Features, len(p.Counted))
+	for i, report := range p.Counted {
 		layers[i] = &report.Spec.Features
 	}
 	return rules.NewScope(layers, p.gaps)

@@ -68,7 +68,7 @@ func (s *Settings) groupLabel(annotation, name, value string) (ledger.Key, error
 	if name = strings.TrimSpace(name); name == "" {
 		return ledger.Key{}, nil
 	}
-	key := s.keyOf(ledger.Label, name)
+	key := s.KeyOf(ledger.Label, name)
 	if _, err := canonical(key, value); err != nil {
 		return ledger.Key{}, fmt.Errorf("annotation %s: %w", annotation, err)
 	}
@@ -79,7 +79,7 @@ func (s *Settings) groupLabel(annotation, name, value string) (ledger.Key, error
 func (s *Settings) BadLabels(g *Group) []Rejection {
 	p := &pass{Settings: s}
 	for _, key := range []ledger.Key{g.memberLabel, g.indexLabel} {
-		if err := s.permits(key, g.origin()); key.Name != "" && err != nil {
+		if err := s.Permits(key, g.origin()); key.Name != "" && err != nil {
 			p.reject(key, g.origin(), err)
 		}
 	}
@@ -95,3 +95,6 @@ func (g *Group) SharesIndexWith(other *Group) bool {
 }
 
 func (g *Group) origin() ledger.Origin { return ledger.Group(g.Name) }
+
+// Gives reports whether a key is the group's member label or its index label.
+func (g *Group) Gives(key ledger.Key) bool { return key == g.memberLabel || key == g.indexLabel }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/holdfast-k8s/holdfast/api"
 	"github.com/holdfast-k8s/holdfast/internal/ledger"
-	"github.com/holdfast-k8s/holdfast/internal/ledger/ledgertest"
 )
 
 var histories = flag.Uint64("histories", 25, "how many random histories to check against the model")
@@ -250,7 +249,7 @@ func (h *history) step() {
 	h.show()
 	h.observe(h.Now, h.Frozen)
 	if patches := h.Plan(h.Input).Patches; len(patches) == 2 && pick(h, true, false) {
-		h.Node = ledgertest.Applied(h.Node, patches[0])
+		h.Node = ledger.Applied(h.Node, patches[0])
 	}
 	h.settle()
 	after, winners := outputs(h.Node), h.winners()
@@ -317,7 +316,7 @@ func (h *history) heal() {
 	blank := h.Input
 	blank.Node = &corev1.Node{ObjectMeta: *h.Node.ObjectMeta.DeepCopy(), Status: corev1.NodeStatus{NodeInfo: h.Node.Status.NodeInfo}}
 	blank.Node.Labels, blank.Node.Annotations = nil, nil
-	fresh := outputs(ledgertest.Applied(blank.Node, h.Plan(blank).Patches...))
+	fresh := outputs(ledger.Applied(blank.Node, h.Plan(blank).Patches...))
 	if got := outputs(h.Node); !maps.Equal(got, h.winners()) || !maps.Equal(got, fresh) || len(h.last.Next.Holds) > 0 {
 		h.fail("the node has %v, the model %v, and a fresh plan %v", got, h.winners(), fresh)
 	}

@@ -64,8 +64,8 @@ func (p *pass) matchGroup(g *Group) (member bool, open *doubt) {
 	scope := p.newScope()
 	var causes []string
 	for _, rule := range g.Rules {
-		switch outcome := scope.Evaluate(rule); {
-		case outcome.State == rules.Match && len(p.counted) > 0:
+		switch outcome := p.evaluate(g.origin(), rule, scope); {
+		case outcome.State == rules.Match && len(p.Counted) > 0:
 			return true, nil
 		case outcome.State == rules.Match:
 			causes = append(causes, string(ledger.Worker))

@@ -109,7 +109,7 @@ func isFile(origin ledger.Origin) bool {
 // doubtObjects finds the third parties' reports that the node had and has no more.
 // That of a worker in another namespace is one too, but is held as a worker's, though only as a whole.
 func (p *pass) doubtObjects() {
-	for _, report := range p.counted {
+	for _, report := range p.Counted {
 		if report == p.worker {
 			continue
 		}

@@ -26,6 +26,8 @@ type Input struct {
 	Now     time.Time
 	// Frozen keeps every deadline from passing, for when the inputs may be out of date.
 	Frozen bool
+	// Trace, if not nil, is shown each rule just before it is evaluated.
+	Trace func(ledger.Origin, *rules.Rule, *rules.Scope)
 }
 
 // Cluster is the part of the input that all nodes share.
@@ -65,6 +67,8 @@ type Result struct {
 	Failures []Failure
 	// Standings has one for each of the input's groups.
 	Standings []Standing
+	// Counted are the reports that count, in the order in which they are merged.
+	Counted []*Report
 	// Ignored has the reports that do not count, each with the cause.
 	Ignored map[ledger.Origin]Disqualification
 	// Expired has the inputs whose deadline passed in this plan. A writer must confirm that they are still gone.
@@ -107,10 +111,9 @@ type pass struct {
 	identified bool
 	// cautious keeps rules from adding a NoExecute taint on a missing backreference, and tempted says that one would.
 	cautious, tempted bool
-	// counted are the reports that count, in merge order, and worker is the worker's among them.
-	counted []*Report
-	worker  *Report
-	doubts  map[ledger.Origin]*doubt
+	// worker is the worker's report, if it counts.
+	worker *Report
+	doubts map[ledger.Origin]*doubt
 	// through has the doubt that makes a rule's outcome unknown, and claimDoubts that about a single claim.
 	// A nil among the latter says that nothing holds the claim.
 	through     map[ledger.Origin]*doubt

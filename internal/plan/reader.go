@@ -2,6 +2,7 @@ package plan
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 	"unique"
 
@@ -35,6 +36,9 @@ func (rr *ReportReader) Read(object *kube.RawReport) *Report {
 	// The admission policy cannot check the hash in a shortened name, but it can check the whole name.
 	if api.NodeName(object) != "" {
 		r.NodeLabel = object.Labels[nfd.NodeFeatureObjNodeNameLabel]
+	}
+	for _, owner := range object.OwnerReferences {
+		r.Owners = strings.TrimPrefix(r.Owners+","+owner.Kind, ",")
 	}
 	for _, fields := range object.ManagedFields {
 		if fields.Time != nil && fields.Time.After(r.Written) {

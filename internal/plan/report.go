@@ -28,6 +28,9 @@ type Report struct {
 	// FeatureSet, if set, names the object in the report's namespace that has its kernel config, or is asked to.
 	FeatureSet string
 
+	// Owners has the kinds of its owners, with commas between.
+	Owners string
+
 	shared []any
 }
 

@@ -128,7 +128,7 @@ func (p *pass) carry(key ledger.Key, old ledger.Claim, claims []claim) ([]claim,
 	if replaced {
 		return claims, NoLongerWanted
 	}
-	if p.permits(key, old.Origin) != nil || p.unlabelled(old.Origin) {
+	if p.Permits(key, old.Origin) != nil || p.unlabelled(old.Origin) {
 		return claims, TurnedOff
 	}
 	d, decided := p.claimDoubts[claimID{key, old.Origin}]
@@ -198,9 +198,8 @@ func (p *pass) protects(key ledger.Key) bool {
 }
 
 func (p *pass) released(key ledger.Key) bool {
-	withoutEffect, _, _ := strings.Cut(key.Name, ":")
 	return slices.ContainsFunc(p.Have.Release, func(name string) bool {
-		return name == "*" || name == key.Name || name == withoutEffect || ledger.DefaultPrefix+name == key.Name ||
+		return name == "*" || key.AnswersTo(name) ||
 			slices.ContainsFunc(p.Have.Holds, func(h ledger.Hold) bool { return string(h.Reason) == name && slices.Contains(h.Keys, key) })
 	})
 }

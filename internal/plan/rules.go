@@ -54,7 +54,7 @@ func (p *pass) runRuleSet(set *RuleSet) {
 	}
 	p.Next.Seen.Rules = max(p.Next.Seen.Rules, set.Revision)
 	for i, rule := range set.Rules {
-		origin, outcome := set.Origins[i], p.scope.Evaluate(rule)
+		origin, outcome := set.Origins[i], p.evaluate(set.Origins[i], rule, p.scope)
 		var d *doubt
 		switch outcome.State {
 		case rules.NoMatch:
@@ -75,8 +75,15 @@ func (p *pass) runRuleSet(set *RuleSet) {
 			p.scope.Withhold(string(d.cause), func(name string, _ bool) bool { return rule.MayGive(name) })
 		}
 		p.dependOn(origin, d)
-		p.undecided = append(p.undecided, undecided{origin, func(key ledger.Key) bool { return p.mayGive(rule, key) }})
+		p.undecided = append(p.undecided, undecided{origin, func(key ledger.Key) bool { return p.MayGive(rule, key) }})
 	}
+}
+
+func (p *pass) evaluate(origin ledger.Origin, rule *rules.Rule, scope *rules.Scope) rules.Outcome {
+	if p.Trace != nil {
+		p.Trace(origin, rule, scope)
+	}
+	return scope.Evaluate(rule)
 }
 
 func (p *pass) wouldEvictOnAbsence(rule *rules.Rule) bool {
@@ -99,13 +106,22 @@ type undecided struct {
 	mayGive func(ledger.Key) bool
 }
 
-func (p *pass) mayGive(rule *rules.Rule, key ledger.Key) bool {
+// MayGive reports whether a rule can give a key on some node.
+func (s *Settings) MayGive(rule *rules.Rule, key ledger.Key) bool {
 	if key.Kind == ledger.Label {
 		return rule.MayGive(key.Name) || rule.MayGive(strings.TrimPrefix(key.Name, ledger.DefaultPrefix))
 	}
-	outputs := &pass{Settings: p.Settings}
-	outputs.askForOutputs(rule, nil, "")
-	return slices.ContainsFunc(outputs.asked, func(a ask) bool { return a.key == key })
+	return slices.Contains(s.StaticKeys(rule), key)
+}
+
+// StaticKeys returns the keys that are written out in a rule.
+func (s *Settings) StaticKeys(rule *rules.Rule) (keys []ledger.Key) {
+	outputs := &pass{Settings: s}
+	outputs.askForOutputs(rule, rule.Spec.Labels, "")
+	for _, a := range outputs.asked {
+		keys = append(keys, a.key)
+	}
+	return keys
 }
 
 // heirOf returns an undecided rule or group that may be the one which gave a key, renamed or moved since.

@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/holdfast-k8s/holdfast/internal/ledger"
-	"github.com/holdfast-k8s/holdfast/internal/ledger/ledgertest"
 	"github.com/holdfast-k8s/holdfast/internal/plan"
 )
 
@@ -164,7 +163,7 @@ func TestEveryKindOfOutputSettles(t *testing.T) {
 	}
 	w.publish(inputs{"pci.device": "gpu"})
 	w.Disabled = []ledger.Kind{ledger.Taint}
-	first := ledgertest.Applied(w.Node, w.Plan(w.Input).Patches[0])
+	first := ledger.Applied(w.Node, w.Plan(w.Input).Patches[0])
 	if !slices.Equal(first.Spec.Taints, []corev1.Taint{foreign}) || first.Labels[ledger.DefaultPrefix+"gpu"] == "" {
 		t.Errorf("after one write: %+v", first)
 	}

@@ -40,8 +40,8 @@ type Settings struct {
 	StartupTaint string
 }
 
-// keyOf gives a name without a namespace the default one.
-func (s *Settings) keyOf(kind ledger.Kind, name string) ledger.Key {
+// KeyOf gives a name without a namespace the default one.
+func (s *Settings) KeyOf(kind ledger.Kind, name string) ledger.Key {
 	if !s.DisableAutoPrefix && !strings.Contains(name, "/") {
 		name = ledger.DefaultPrefix + name
 	}
@@ -51,8 +51,8 @@ func (s *Settings) keyOf(kind ledger.Kind, name string) ledger.Key {
 // errTurnedOff rejects a key as the config intends, so it is not worth telling anyone.
 var errTurnedOff = errors.New("the master's config turns this output off")
 
-// permits checks a key against the config, which applies at once, to held keys too.
-func (s *Settings) permits(key ledger.Key, origin ledger.Origin) error {
+// Permits checks a key against the config, which applies at once, to held keys too.
+func (s *Settings) Permits(key ledger.Key, origin ledger.Origin) error {
 	if slices.Contains(s.Disabled, key.Kind) || s.DenyNodeFeatureLabels && origin.Kind() == ledger.FromObject {
 		return errTurnedOff
 	}

@@ -36,7 +36,7 @@ func (a ask) isReference() bool {
 }
 
 func (p *pass) askForReportLabels() {
-	for _, report := range p.counted {
+	for _, report := range p.Counted {
 		origin := p.originOf(report)
 		if report == p.worker {
 			p.askForOverridden(report.Provenance.Overridden)
@@ -63,12 +63,15 @@ func (p *pass) askForOverridden(byInput map[string]map[string]string) {
 // askForAll adds one input's keys over those of earlier inputs. If it has a key in both spellings, the prefixed one wins.
 func (p *pass) askForAll(kind ledger.Kind, values map[string]string, originOf func(name string) ledger.Origin) {
 	for name, value := range values {
-		key := p.keyOf(kind, name)
+		key := p.KeyOf(kind, name)
 		if _, both := values[key.Name]; key.Name == name || !both {
 			p.asked = append(p.asked, ask{key, claim{Claim: ledger.Claim{Value: value, Origin: originOf(name)}}})
 		}
 	}
 }
+
+// ErrNoSuchAttribute rejects a key whose value is an "@" reference.
+var ErrNoSuchAttribute = errors.New("names no attribute of this node")
 
 // checkAsked turns what was asked for into claims. References are resolved now that every rule has run.
 func (p *pass) checkAsked() {
@@ -84,14 +87,14 @@ func (p *pass) checkAsked() {
 			a.Value = value
 			p.want(a.key, a.claim)
 		default:
-			p.reject(a.key, a.Origin, fmt.Errorf("%.80q names no attribute of this node", a.Value))
+			p.reject(a.key, a.Origin, fmt.Errorf("%.80q %w", a.Value, ErrNoSuchAttribute))
 		}
 	}
 }
 
 // want adds a claim, unless the config or the API server would refuse it. A bad claim overrides nothing.
 func (p *pass) want(key ledger.Key, c claim) {
-	err := p.permits(key, c.Origin)
+	err := p.Permits(key, c.Origin)
 	if err == nil && !p.isStoredLabel(key, c.Value) {
 		c.Value, err = canonical(key, c.Value)
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/holdfast-k8s/holdfast/api"
 	"github.com/holdfast-k8s/holdfast/internal/ledger"
-	"github.com/holdfast-k8s/holdfast/internal/ledger/ledgertest"
 	"github.com/holdfast-k8s/holdfast/internal/plan"
 )
 
@@ -106,9 +105,9 @@ func (w *world) delete(name string) {
 func (w *world) settle() {
 	w.t.Helper()
 	w.last = w.Plan(w.Input)
-	w.Node = ledgertest.Applied(w.Node, w.last.Patches...)
+	w.Node = ledger.Applied(w.Node, w.last.Patches...)
 	if again := w.Plan(w.Input); len(again.Patches) > 0 {
-		w.t.Fatalf("the plan does not settle:\n%v\n%v", w.Node.Annotations, ledgertest.Applied(w.Node, again.Patches...).Annotations)
+		w.t.Fatalf("the plan does not settle:\n%v\n%v", w.Node.Annotations, ledger.Applied(w.Node, again.Patches...).Annotations)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 )
@@ -14,6 +15,7 @@ type expression struct {
 	field   string
 	element string
 	op      nfd.MatchOp
+	values  []string
 	test    test
 	// canFail is whether some inputs are errors. If none is, a search can stop at its first match.
 	canFail bool
@@ -23,6 +25,9 @@ type expression struct {
 type test func(input string) (bool, error)
 
 const validOperators = "In, NotIn, InRegexp, Exists, DoesNotExist, Gt, Ge, Lt, Le, GtLt, GeLe, IsTrue, IsFalse"
+
+// Operators returns the names of the operators.
+func Operators() []string { return strings.Split(validOperators, ", ") }
 
 // onValue is the result for an element with a value.
 func (e *expression) onValue(input string) (bool, error) {

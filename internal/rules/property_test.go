@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 	"testing"
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
@@ -113,4 +114,23 @@ func TestATermOnAnUnknownFeatureIsUnknown(t *testing.T) {
 		spec := nfd.Rule{MatchFeatures: nfd.FeatureMatcher{g.term()}}
 		wantState(t, seed, NewScope(upTo(g, 3, g.layer), everywhere).Evaluate(Compile(spec)), Unknown)
 	}
+}
+
+func TestAnExplanationAgreesWithTheOutcome(t *testing.T) {
+	counts := map[State]int{}
+	for seed := range seeds {
+		g := newGenerator(seed)
+		layers, list := upTo(g, 3, g.layer), g.rules()
+		scope := NewScope(layers, nil)
+		for i, want := range evaluateAll(layers, nil, list) {
+			got, checks := scope.Explain(list[i])
+			scope.Evaluate(list[i])
+			blamed := slices.ContainsFunc(checks, func(c Check) bool { return c.State != Match })
+			if !agree(got, want) || got.State == Match && blamed || got.State == NoMatch && !blamed {
+				t.Fatalf("seed %d: %+v is explained as %+v by %+v\n%s\n%s", seed, want, got, checks, show(list[i]), show(layers))
+			}
+			counts[got.State]++
+		}
+	}
+	wantCommon(t, counts, Match, NoMatch)
 }

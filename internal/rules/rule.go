@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,6 +27,17 @@ type FieldError struct {
 
 func (e *FieldError) Error() string { return e.Field + ": " + e.Cause.Error() }
 func (e *FieldError) Unwrap() error { return e.Cause }
+
+var fieldKey = regexp.MustCompile(`\[[^]]*]|\w+`)
+
+// Path splits Field into keys and indexes.
+func (e *FieldError) Path() []string {
+	keys := fieldKey.FindAllString(e.Field, -1)
+	for i := range keys {
+		keys[i] = strings.Trim(keys[i], "[]")
+	}
+	return keys
+}
 
 // Rule is a compiled rule. It never changes, so any number of goroutines can evaluate it.
 type Rule struct {
@@ -120,7 +132,7 @@ func (r *Rule) compileExpression(field, element string, spec *nfd.MatchExpressio
 		return e
 	}
 	var err error
-	e.op, e.canFail = spec.Op, orderings[spec.Op] != nil
+	e.op, e.values, e.canFail = spec.Op, spec.Value, orderings[spec.Op] != nil
 	e.test, err = compileTest(spec)
 	r.check(field, err)
 	return e

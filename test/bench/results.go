@@ -71,7 +71,7 @@ func writeTable(out io.Writer, columns []*column) error {
 	for _, c := range columns {
 		rows[0] = append(rows[0], c.title())
 	}
-	for _, m := range measures {
+	for _, m := range slices.Concat(measures, commandMeasures()) {
 		row, measured := []string{m.name}, false
 		for _, c := range columns {
 			if value, found := c.values[m]; found {

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -157,15 +157,19 @@ func (t *trial) settle() cluster.Requests {
 	}
 }
 
-// memory returns a line of /proc/PID/status, such as VmHWM, in MiB.
 func (t *trial) memory(of *cluster.Daemon, line string) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", of.PID()))
+	size, err := memoryOf(of.PID(), line)
 	t.e.Must(err)
-	found := regexp.MustCompile(line + `:\s*(\d+) kB`).FindSubmatch(status)
-	if found == nil {
-		t.e.Must(errors.New("the process has exited"))
+	return size
+}
+
+// memoryOf returns a line of /proc/PID/status, such as VmHWM, in MiB.
+func memoryOf(pid int, line string) (float64, error) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, found := strings.Cut(string(status), line+":")
+	if !found {
+		return 0, errors.New("the process has exited")
 	}
-	size, err := strconv.ParseFloat(string(found[1]), 64)
-	t.e.Must(err)
-	return size / 1024
+	size, err := strconv.ParseFloat(strings.Fields(rest)[0], 64)
+	return size / 1024, err
 }

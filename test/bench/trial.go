@@ -44,6 +44,7 @@ func (t *trial) run(e *cluster.Env) {
 		return
 	}
 	maps.Copy(t.column.values, t.fullSize)
+	t.commands()
 	if !t.short {
 		t.churn()
 		t.idleWorker()

@@ -36,12 +36,12 @@ func TestNamesAreNFDsUnlessTheReleaseIsCalledAfterHoldfast(t *testing.T) {
 func TestOwnershipPolicyGivesTheFlagAndOnlyItsRights(t *testing.T) {
 	release := helm.Release{T: t, Env: shared.Use(t), Name: "holdfast"}
 	for values, want := range map[string]string{
-		"{}":                     "none: nodefeatures",
-		"{ownerRefs: []}":        "none: nodefeatures",
-		"{ownerRefs: [none]}":    "none: nodefeatures",
-		"{ownerRefs: pod}":       "pod: nodefeatures pods",
-		"{ownerRefs: node}":      "node: nodefeatures nodes",
-		"{ownerRefs: [pod, ds]}": "pod,daemonset: nodefeatures pods daemonsets",
+		"{}":                     "none: nodefeatures featuresets",
+		"{ownerRefs: []}":        "none: nodefeatures featuresets",
+		"{ownerRefs: [none]}":    "none: nodefeatures featuresets",
+		"{ownerRefs: pod}":       "pod: nodefeatures featuresets pods",
+		"{ownerRefs: node}":      "node: nodefeatures featuresets nodes",
+		"{ownerRefs: [pod, ds]}": "pod,daemonset: nodefeatures featuresets pods daemonsets",
 	} {
 		r := render(release, helm.Chart, helm.Values(t, "worker: "+values))
 		rules := decode[rbacv1.Role](r, "Role/holdfast-worker").Rules

@@ -269,7 +269,7 @@ func markNode(e *cluster.Env, name string, instance ledger.Instance) {
 		{Kind: ledger.Resource, Name: key}:                    {Claim: ledger.Claim{Value: "2", Origin: ledger.Worker}},
 		{Kind: ledger.Taint, Name: key + ":PreferNoSchedule"}: {Claim: ledger.Claim{Value: "yes", Origin: ledger.Worker}},
 	}}
-	_, err := ledger.Write(e.Ctx, e.Client.CoreV1().Nodes(), node, instance.Patches(node, instance.Read(node), next))
+	_, err := ledger.Write(e.Ctx, ownClient(e).Nodes(), node, instance.Patches(node, instance.Read(node), next))
 	e.Must(err)
 }
 

@@ -27,6 +27,12 @@ func startMaster(e *cluster.Env, as *cluster.Identity, args ...string) *cluster.
 	return e.Start(cluster.Command{Args: append([]string{"master"}, args...), As: as}).WaitReady()
 }
 
+func ownClient(e *cluster.Env) *kube.Client {
+	client, err := kube.NewClient(e.Config, "test")
+	e.Must(err)
+	return client
+}
+
 // report creates or updates a NodeFeature in the test's namespace. One named after its node is the worker's.
 func report(e *cluster.Env, name, node string, spec labels, edits ...func(*nfd.NodeFeature)) {
 	object := &nfd.NodeFeature{
@@ -39,10 +45,8 @@ func report(e *cluster.Env, name, node string, spec labels, edits ...func(*nfd.N
 	for _, edit := range edits {
 		edit(object)
 	}
-	client, err := kube.NewClient(e.Config, "test")
-	e.Must(err)
-	reports := client.NodeFeatures(e.Namespace)
-	e.Must(retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	reports := ownClient(e).NodeFeatures(e.Namespace)
+	e.Must(retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
 		existing := e.NodeFeature(name)
 		if existing == nil {
 			_, err = reports.Create(e.Ctx, object, metav1.CreateOptions{})

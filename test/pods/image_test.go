@@ -48,7 +48,7 @@ func TestImageIsSmallAndBare(t *testing.T) {
 	const link = "Lrwxrwxrwx holdfast"
 	if diff := cmp.Diff(map[string]string{
 		"usr/": "drwxr-xr-x", "usr/bin/": "drwxr-xr-x", "usr/bin/holdfast": "-rwxr-xr-x",
-		"usr/bin/nfd-worker": link, "usr/bin/nfd-master": link, "usr/bin/nfd-gc": link,
+		"usr/bin/nfd-worker": link, "usr/bin/nfd-master": link, "usr/bin/nfd-gc": link, "usr/bin/nfd": link, "usr/bin/kubectl-nfd": link,
 	}, files); diff != "" {
 		t.Errorf("files (-want +got):\n%s", diff)
 	}

@@ -37,7 +37,8 @@ func TestDist(t *testing.T) {
 	}
 
 	listed := strings.Fields(run(t, dir, nil, "tar", "-xvzf", binary+".tar.gz"))
-	if diff := cmp.Diff([]string{binary + "/", binary + "/README.md", binary + "/holdfast"}, listed); diff != "" {
+	if diff := cmp.Diff([]string{binary + "/", binary + "/README.md", binary + "/holdfast",
+		binary + "/kubectl-holdfast", binary + "/kubectl_complete-holdfast"}, listed); diff != "" {
 		t.Errorf("the archive, -want +got:\n%s", diff)
 	}
 	assertVersion(t, filepath.Join(dir, binary, "holdfast"), version)

@@ -6,11 +6,9 @@ import (
 	"maps"
 	"math"
 	"time"
-	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
@@ -68,7 +66,7 @@ func newCaches(client *kube.Client, options Options, to listener) *caches {
 	c := &caches{crds: map[string]crdWatch{}}
 	c.nodes = kube.NewMirror(client.Nodes(), kube.MirrorOptions[*corev1.Node, corev1.Node]{
 		Resource: "nodes", PageSize: options.PageSize, MaxBackoff: maxWatchBackoff,
-		Convert: trimNode, Index: nodeKey,
+		Convert: plan.TrimNode, Index: nodeKey,
 		Changed: func(before, after *corev1.Node) {
 			switch {
 			case after == nil:
@@ -182,36 +180,6 @@ func (c *caches) selected(name string) (selected, known bool) {
 }
 
 func nodeKey(node *corev1.Node) string { return api.NodeLabelValue(node.Name) }
-
-// trimNode keeps the fields that plans depend on.
-func trimNode(node *corev1.Node) *corev1.Node {
-	var notReady []corev1.NodeCondition
-	for _, condition := range node.Status.Conditions {
-		if condition.Type == corev1.NodeReady && condition.Status != corev1.ConditionTrue {
-			notReady = []corev1.NodeCondition{{Type: condition.Type, Status: condition.Status, LastTransitionTime: condition.LastTransitionTime}}
-		}
-	}
-	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{
-			Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion, CreationTimestamp: node.CreationTimestamp,
-			Labels: withSharedText(node.Labels), Annotations: withSharedText(node.Annotations),
-		},
-		Spec: corev1.NodeSpec{Taints: node.Spec.Taints},
-		Status: corev1.NodeStatus{
-			Capacity: node.Status.Capacity, Conditions: notReady,
-			NodeInfo: corev1.NodeSystemInfo{BootID: node.Status.NodeInfo.BootID, SystemUUID: node.Status.NodeInfo.SystemUUID},
-		},
-	}
-}
-
-// withSharedText returns a map whose strings are those of other nodes, where they are equal.
-func withSharedText(m map[string]string) map[string]string {
-	shared := make(map[string]string, len(m))
-	for key, value := range m {
-		shared[unique.Make(key).Value()] = unique.Make(value).Value()
-	}
-	return shared
-}
 
 // samePlanInput is true for a kubelet's heartbeat.
 func samePlanInput(a, b *corev1.Node) bool {

@@ -118,13 +118,13 @@ func (c *confirmer) objectOf(in plan.Input, origin ledger.Origin) (ref objectRef
 }
 
 func (c *confirmer) confirmCRD(ctx context.Context, in plan.Input, resource string) error {
-	live, err := c.read(ctx, objectRef{resource: crdResource, name: crdName(resource)})
+	live, err := c.read(ctx, objectRef{resource: kube.CRDs, name: kube.CRDName(resource)})
 	if err != nil {
 		return err
 	}
 	planned := map[string]plan.CRD{api.NodeFeatures: in.ReportCRD, api.NodeFeatureRules: in.RuleCRD, api.NodeFeatureGroups: in.GroupCRD}
-	if actual := stateOfCRD(live); actual.Missing || actual != planned[resource] {
-		return errors.New("the CRD " + crdName(resource) + " is going, or has just come back")
+	if actual := plan.StateOfCRD(live); actual.Missing || actual != planned[resource] {
+		return errors.New("the CRD " + kube.CRDName(resource) + " is going, or has just come back")
 	}
 	return nil
 }

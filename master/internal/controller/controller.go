@@ -18,7 +18,7 @@ import (
 	"github.com/holdfast-k8s/holdfast/internal/daemon"
 	"github.com/holdfast-k8s/holdfast/internal/kube"
 	"github.com/holdfast-k8s/holdfast/internal/plan"
-	"github.com/holdfast-k8s/holdfast/master/internal/groups"
+	"github.com/holdfast-k8s/holdfast/internal/groups"
 )
 
 // Options configures a Controller.

@@ -35,7 +35,10 @@ func (d *Detector) addCustomLabels(result *Result) {
 			run.Miss(files.inputOf(name))
 		}
 	}
+	d.addOutputs(result, run)
+}
 
+func (d *Detector) addOutputs(result *Result, run *custom.Run) {
 	for _, output := range run.Outputs() {
 		result.addFault(output.Input, output.Fault, false)
 		result.addLabels(output.Input, "", output.Labels, d.options.LabelWhiteList)

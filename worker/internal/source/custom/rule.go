@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
-	"strings"
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
@@ -127,18 +125,7 @@ func (r *Rule) UnmarshalConfig(from config.Value) error {
 	case r.translated && r.doubt != nil:
 		r.doubt = fmt.Errorf("%w; %s", r.doubt, matchOnAdvice)
 	case r.doubt == nil && fault != nil:
-		r.invalid = from.Find(keysOf(fault.Field)...).Errorf("rule %q: %w", spec.Name, fault.Cause)
+		r.invalid = from.Find(fault.Path()...).Errorf("rule %q: %w", spec.Name, fault.Cause)
 	}
 	return nil
-}
-
-var fieldKey = regexp.MustCompile(`\[[^]]*]|\w+`)
-
-// keysOf splits a field such as "matchFeatures[0].matchExpressions[a.b]".
-func keysOf(field string) []string {
-	keys := fieldKey.FindAllString(field, -1)
-	for i := range keys {
-		keys[i] = strings.Trim(keys[i], "[]")
-	}
-	return keys
 }

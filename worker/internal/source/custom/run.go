@@ -30,7 +30,12 @@ type Run struct {
 	scope   *rules.Scope
 	uses    fileUses
 	outputs []Output
+	// Trace, if not nil, is shown each rule just before it is evaluated.
+	Trace Trace
 }
+
+// Trace is shown a rule, the input that it is, and what it can see.
+type Trace func(input string, rule *rules.Rule, scope *rules.Scope)
 
 // NewRun begins with the built-in labels. The provenance says what is unknown, and what the feature files supply.
 func NewRun(features *nfd.Features, p api.Provenance) *Run {
@@ -72,6 +77,9 @@ func (r *Run) Evaluate(parent string, list []Rule) {
 func (r *Run) evaluate(input string, rule Rule) Output {
 	compiled, fault := rule.compiled, rule.fault()
 	if fault == nil {
+		if r.Trace != nil {
+			r.Trace(input, compiled, r.scope)
+		}
 		outcome := r.scope.Evaluate(compiled)
 		uses := r.uses.record(compiled, outcome)
 		switch outcome.State {
