@@ -40,7 +40,7 @@ is uncertain; 4 if a workload loses nodes or a pod is evicted; and 1 if the inpu
 				if err != nil {
 					return err
 				}
-				snapshot, err := site.Load(cmd.Context())
+				snapshot, err := load(cmd.Context(), site)
 				if err == nil {
 					preview, err = snapshot.Preview(cmd.Context(), proposal)
 				}

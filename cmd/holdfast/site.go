@@ -1,9 +1,13 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path"
+	"runtime/debug"
+	"runtime/metrics"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -35,12 +39,26 @@ func (f *siteFlags) register(cmd *cobra.Command) {
 // withSnapshot reads the named nodes, or all, and calls work. Progress is off the screen when it returns.
 func (f *siteFlags) withSnapshot(cmd *cobra.Command, nodes []string, work func(*inspect.Snapshot) error) error {
 	return f.withSite(cmd, func(site inspect.Site) error {
-		snapshot, err := site.Load(cmd.Context(), nodes...)
+		snapshot, err := load(cmd.Context(), site, nodes...)
 		if err != nil {
 			return err
 		}
 		return work(snapshot)
 	})
+}
+
+// load reads a snapshot, and then gives the heap a fixed size. Planning makes much garbage and keeps little,
+// so this both collects less often and peaks lower than doubling the heap each time would.
+func load(ctx context.Context, site inspect.Site, nodes ...string) (*inspect.Snapshot, error) {
+	const leastHeap = 235 << 20
+	snapshot, err := site.Load(ctx, nodes...)
+	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
+		debug.SetMemoryLimit(max(leastHeap, 3*int64(live[0].Value.Uint64())))
+		debug.SetGCPercent(400)
+	}
+	return snapshot, err
 }
 
 func (f *siteFlags) withSite(cmd *cobra.Command, work func(inspect.Site) error) error {

@@ -3,6 +3,7 @@ package inspect
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -56,40 +57,38 @@ func notesOf(result plan.Result) (notes []Effect) {
 	return notes
 }
 
-// keysOn returns all that a Node has, but for the instance's bookkeeping.
-func keysOn(node *corev1.Node, instance ledger.Instance) map[ledger.Key]string {
-	keys := make(map[ledger.Key]string, len(node.Labels)+len(node.Status.Capacity))
-	for name, value := range node.Labels {
-		keys[ledger.Key{Kind: ledger.Label, Name: name}] = value
-	}
-	for name, value := range node.Annotations {
-		if !instance.Owns(name) {
-			keys[ledger.Key{Kind: ledger.Annotation, Name: name}] = value
+// keysOn yields all that a Node has, but for the instance's bookkeeping.
+func keysOn(node *corev1.Node, instance ledger.Instance) iter.Seq2[ledger.Key, string] {
+	return func(yield func(ledger.Key, string) bool) {
+		more := true
+		for name, value := range node.Labels {
+			more = more && yield(ledger.Key{Kind: ledger.Label, Name: name}, value)
+		}
+		for name, value := range node.Annotations {
+			more = more && (instance.Owns(name) || yield(ledger.Key{Kind: ledger.Annotation, Name: name}, value))
+		}
+		for name, quantity := range node.Status.Capacity {
+			more = more && yield(ledger.Key{Kind: ledger.Resource, Name: string(name)}, quantity.String())
+		}
+		for _, taint := range node.Spec.Taints {
+			more = more && yield(ledger.TaintKey(taint), taint.Value)
 		}
 	}
-	for name, quantity := range node.Status.Capacity {
-		keys[ledger.Key{Kind: ledger.Resource, Name: string(name)}] = quantity.String()
-	}
-	for _, taint := range node.Spec.Taints {
-		keys[ledger.TaintKey(taint)] = taint.Value
-	}
-	return keys
 }
 
 func difference(before, after *corev1.Node, instance ledger.Instance) (effects []Effect) {
 	if before == after {
 		return nil
 	}
-	was, is := keysOn(before, instance), keysOn(after, instance)
-	for key, value := range is {
-		if old, found := was[key]; !found {
+	for key, value := range keysOn(after, instance) {
+		if old, found := key.ValueOn(before); !found {
 			effects = append(effects, Effect{Action: Add, Kind: key.Kind.String(), Key: key.Name, To: value})
 		} else if old != value {
 			effects = append(effects, Effect{Action: Change, Kind: key.Kind.String(), Key: key.Name, From: old, To: value})
 		}
 	}
-	for key, old := range was {
-		if _, stays := is[key]; !stays {
+	for key, old := range keysOn(before, instance) {
+		if _, stays := key.ValueOn(after); !stays {
 			effects = append(effects, Effect{Action: Remove, Kind: key.Kind.String(), Key: key.Name, From: old})
 		}
 	}

@@ -158,7 +158,10 @@ func (q *inquiry) keysInPlay() []ledger.Key {
 
 // knownKeys are those that the Node has, and those that are written out in any rule or report.
 func (q *inquiry) knownKeys() []ledger.Key {
-	keys := slices.AppendSeq(q.keysInPlay(), maps.Keys(keysOn(q.node, q.settings.Instance)))
+	keys := q.keysInPlay()
+	for key := range keysOn(q.node, q.settings.Instance) {
+		keys = append(keys, key)
+	}
 	for _, t := range q.traces {
 		keys = append(keys, q.settings.StaticKeys(t.rule)...)
 	}

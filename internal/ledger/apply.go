@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// Applied returns node as the API server would leave it after patches. The maps that a patch can change are copies.
+// Applied returns node as the API server would leave it after patches. It shares what they leave alone.
 func Applied(node *corev1.Node, patches ...Patch) *corev1.Node {
 	next := *node
 	text := func(value string) string { return value }
@@ -23,6 +23,9 @@ func Applied(node *corev1.Node, patches ...Patch) *corev1.Node {
 }
 
 func merged[K ~string, V any](old map[K]V, changes map[string]*string, parse func(string) V) map[K]V {
+	if len(changes) == 0 {
+		return old
+	}
 	next := maps.Clone(old)
 	if next == nil {
 		next = map[K]V{}

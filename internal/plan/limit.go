@@ -17,19 +17,22 @@ const maxNodeSize = 96 << 10
 
 // limitWants sets the largest inputs aside until the rest fit on the node. They keep what they had before.
 func (p *pass) limitWants() {
-	sizes, firstKeys, total := map[ledger.Origin]int{}, map[ledger.Origin]ledger.Key{}, 0
+	total := 0
 	for key, claims := range p.wants {
 		for _, c := range claims {
-			size := len(key.Name) + len(c.Value)
-			if key.Kind == ledger.Annotation {
-				recorded, _ := json.Marshal(c.Value) // Its copy in the record is among the annotations too.
-				size += len(recorded)
-			}
+			total += sizeOf(key, c)
+		}
+	}
+	if total <= maxNodeSize {
+		return
+	}
+	sizes, firstKeys := map[ledger.Origin]int{}, map[ledger.Origin]ledger.Key{}
+	for key, claims := range p.wants {
+		for _, c := range claims {
 			if first, seen := firstKeys[c.Origin]; !seen || key.Compare(first) < 0 {
 				firstKeys[c.Origin] = key
 			}
-			sizes[c.Origin] += size
-			total += size
+			sizes[c.Origin] += sizeOf(key, c)
 		}
 	}
 	for total > maxNodeSize {
@@ -44,6 +47,15 @@ func (p *pass) limitWants() {
 		total -= sizes[largest]
 		delete(sizes, largest)
 	}
+}
+
+func sizeOf(key ledger.Key, c claim) int {
+	size := len(key.Name) + len(c.Value)
+	if key.Kind == ledger.Annotation {
+		recorded, _ := json.Marshal(c.Value) // Its copy in the record is among the annotations too.
+		size += len(recorded)
+	}
+	return size
 }
 
 // ErrOverLimit rejects all the keys of an input at once.

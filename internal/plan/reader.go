@@ -1,7 +1,11 @@
 package plan
 
 import (
+	"encoding/binary"
 	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unique"
@@ -55,11 +59,9 @@ func (rr *ReportReader) Read(object *kube.RawReport) *Report {
 		Attributes: readFeatures(r, &rr.attributes, features.Attributes),
 		Instances:  readFeatures(r, &rr.instances, features.Instances),
 	}
-	r.Spec.Labels = readJSON(r, &rr.labels, object.Spec.Labels)
+	r.Spec.Labels = hold(r, rr.labels.Get(object.Spec.Labels, func() map[string]string { return withSharedText(decoded[map[string]string](object.Spec.Labels)) }))
 	if text, ok := object.Annotations[api.ProvenanceAnnotation]; ok {
-		// These parts of the spec are what the annotation's positions refer to.
-		key, _ := json.Marshal([]any{text, []byte(object.Spec.Labels), []byte(features.Attributes[api.LocalFeature]), []byte(features.Attributes[api.LocalLabel])})
-		r.Provenance = hold(r, rr.provenances.Get(key, func() api.Provenance {
+		r.Provenance = hold(r, rr.provenances.Get(provenanceKey(text, &r.Spec), func() api.Provenance {
 			provenance, _ := api.DecodeProvenance(text, &r.Spec)
 			return provenance
 		}))
@@ -67,19 +69,29 @@ func (rr *ReportReader) Read(object *kube.RawReport) *Report {
 	return r
 }
 
+// provenanceKey has the annotation and the names that its positions refer to. Their values differ far more often.
+func provenanceKey(text string, spec *nfd.NodeFeatureSpec) []byte {
+	key := strconv.AppendQuote(nil, text)
+	for _, names := range []map[string]string{spec.Labels, spec.Features.Attributes[api.LocalFeature].Elements, spec.Features.Attributes[api.LocalLabel].Elements} {
+		for _, name := range slices.Sorted(maps.Keys(names)) {
+			key = append(binary.AppendUvarint(key, uint64(len(name)+1)), name...)
+		}
+		key = append(key, 0)
+	}
+	return key
+}
+
 func readFeatures[V any](r *Report, table *intern.Table[V], raw map[string]json.RawMessage) map[string]V {
 	features := make(map[string]V, len(raw))
 	for name, text := range raw {
-		features[unique.Make(name).Value()] = readJSON(r, table, text)
+		features[unique.Make(name).Value()] = hold(r, table.Get(text, func() V { return decoded[V](text) }))
 	}
 	return features
 }
 
-func readJSON[V any](r *Report, table *intern.Table[V], text json.RawMessage) V {
-	return hold(r, table.Get(text, func() (value V) {
-		_ = json.Unmarshal(text, &value) // The API server has checked it against the schema.
-		return value
-	}))
+func decoded[V any](text json.RawMessage) (value V) {
+	_ = json.Unmarshal(text, &value) // The API server has checked it against the schema.
+	return value
 }
 
 // hold keeps a value in its table for as long as the report lives.

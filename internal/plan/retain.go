@@ -122,6 +122,9 @@ func held(old ledger.Claim, d *doubt) claim { return claim{Claim: old, rank: mat
 
 // carry adds an earlier claim in its place among claims if its input is in doubt, and otherwise says why it ends.
 func (p *pass) carry(key ledger.Key, old ledger.Claim, claims []claim) ([]claim, Removal) {
+	if slices.ContainsFunc(claims, func(c claim) bool { return c.Origin == old.Origin }) {
+		return claims, NoLongerWanted
+	}
 	place, replaced := slices.BinarySearchFunc(claims, old.Origin, func(c claim, origin ledger.Origin) int {
 		return p.compareOrigins(c.Origin, origin)
 	})

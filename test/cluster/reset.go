@@ -34,7 +34,7 @@ func (e *Env) reset() {
 		litter{resource: appsv1.SchemeGroupVersion.WithResource("deployments")},
 		litter{resource: appsv1.SchemeGroupVersion.WithResource("replicasets")},
 		litter{resource: appsv1.SchemeGroupVersion.WithResource("daemonsets")},
-		{resource: appsv1.SchemeGroupVersion.WithResource("statefulsets")},
+		litter{resource: appsv1.SchemeGroupVersion.WithResource("statefulsets")},
 		litter{resource: batchv1.SchemeGroupVersion.WithResource("jobs")},
 	)
 	if e.hasRealNode() {

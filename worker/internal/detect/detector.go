@@ -51,6 +51,9 @@ type Result struct {
 	Warnings []string
 	// Revisit, unless it is zero, is when the files give another result although nobody touches them.
 	Revisit time.Time
+
+	// valid has labels that need no check.
+	valid map[string]string
 }
 
 // Detector reads a host again and again, and remembers the last good value of each feature.
@@ -111,7 +114,7 @@ func (d *Detector) Seed(spec *nfd.NodeFeatureSpec, p api.Provenance) {
 	}
 	values := map[string]source.Value{}
 	for f := range d.features {
-		f.value = valueIn(features, f.key)
+		f.value = validValue(valueIn(features, f.key))
 		// A feature that was left out of the report still shows in its labels.
 		f.existed = f.value.Present() || labelled[f.key] || p.Unknown[f.key] == errVanished.Error()
 		values[f.key] = f.value

@@ -15,6 +15,7 @@ import (
 // The rules in custom.d are not in it, so their labels are taken as they are. Any number of replays can run at once.
 func (d *Detector) Replay(spec *nfd.NodeFeatureSpec, p api.Provenance, trace custom.Trace) Result {
 	result := newResult()
+	result.valid = spec.Labels
 	result.Warnings = slices.Concat(d.warnings, custom.Warnings(d.options.CustomRules))
 	for _, s := range d.sources {
 		replayed := activeSource{Source: s.Source}

@@ -62,7 +62,7 @@ func valueIn(features *nfd.Features, key string) source.Value {
 	if set, found := features.Instances[key]; found {
 		value.Instances = append([]nfd.InstanceFeature{}, set.Elements...)
 	}
-	return validValue(value)
+	return value
 }
 
 // labelPrefix returns what a source's label names get if they have no namespace.
@@ -82,7 +82,7 @@ func (r *Result) addLabels(input, prefix string, labels map[string]string, white
 		if whiteList != nil && !whiteList.MatchString(key[strings.Index(key, "/")+1:]) {
 			continue
 		}
-		if reason := whyInvalid(key, value); reason != "" {
+		if reason := r.whyInvalid(key, value); reason != "" {
 			r.Dropped[key] = input + ": " + reason
 			continue
 		}
@@ -103,7 +103,10 @@ func (r *Result) addFault(input string, fault error, hasLastGoodValue bool) {
 	}
 }
 
-func whyInvalid(key, value string) string {
+func (r *Result) whyInvalid(key, value string) string {
+	if known, found := r.valid[key]; found && known == value {
+		return ""
+	}
 	if problems := validation.IsQualifiedName(key); len(problems) > 0 {
 		return "invalid name: " + withoutExample(problems[0])
 	}
