@@ -40,10 +40,10 @@ test-unit: ## Run the tests that need no cluster
 	go test -race $(TESTFLAGS) $(UNIT_PACKAGES)
 	go test $(TESTFLAGS) ./internal/rules/template # It has tests that the race detector would slow too much.
 
-# One package at a time, since each has a control plane. Never cached: go test cannot see
-# that these depend on the source of the binary.
+# Two packages at a time, since each has a control plane but mostly waits. The longest goes first.
+# Never cached: go test cannot see that these depend on the source of the binary.
 test-cluster: ## Run the tests against a real control plane; TESTFLAGS='-run NAME -v' picks some
-	go test -race -p 1 -count=1 -timeout 25m $(TESTFLAGS) $(CLUSTER_PACKAGES)
+	go test -race -p 2 -count=1 -timeout 25m $(TESTFLAGS) $(filter %/e2e,$(CLUSTER_PACKAGES)) $(filter-out %/e2e,$(CLUSTER_PACKAGES))
 
 SOAK_HISTORIES ?= 3000
 SOAK_EVENTS    ?= 10000

@@ -90,6 +90,13 @@ rules:
     - list
     - watch
   - apiGroups:
+    - holdfast-k8s.github.io
+    resources:
+    - featuresets
+    verbs:
+    - list
+    - watch
+  - apiGroups:
     - apiextensions.k8s.io
     resourceNames:
     - nodefeatures.nfd.k8s-sigs.io
@@ -121,6 +128,13 @@ rules:
     - nfd.k8s-sigs.io
     resources:
     - nodefeatures
+    verbs:
+    - list
+    - delete
+  - apiGroups:
+    - holdfast-k8s.github.io
+    resources:
+    - featuresets
     verbs:
     - list
     - delete
@@ -177,6 +191,13 @@ rules:
     - daemonsets
     verbs:
     - list
+  - apiGroups:
+    - holdfast-k8s.github.io
+    resources:
+    - featuresets
+    verbs:
+    - create
+    - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -198,6 +219,14 @@ rules:
     - create
     - update
     - delete
+  - apiGroups:
+    - holdfast-k8s.github.io
+    resources:
+    - featuresets
+    verbs:
+    - get
+    - list
+    - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -264,7 +293,7 @@ spec:
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
-          resources: {"limits":{"memory":"512Mi"},"requests":{"cpu":"5m","memory":"64Mi"}}
+          resources: {"limits":{"memory":"512Mi"},"requests":{"cpu":"5m","memory":"32Mi"}}
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:
@@ -278,6 +307,7 @@ spec:
             - worker
             - -port=8080
             - -owner-refs=none
+            - -share-features
           ports:
             - {name: http, containerPort: 8080}
           livenessProbe:
@@ -350,7 +380,7 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           env:
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
-          resources: {"limits":{"memory":"1Gi"},"requests":{"cpu":"10m","memory":"128Mi"}}
+          resources: {"limits":{"memory":"1Gi"},"requests":{"cpu":"10m","memory":"64Mi"}}
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:
@@ -424,7 +454,7 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           env:
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
-          resources: {"limits":{"memory":"4Gi"},"requests":{"cpu":"100m","memory":"128Mi"}}
+          resources: {"limits":{"memory":"4Gi"},"requests":{"cpu":"100m","memory":"256Mi"}}
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:

@@ -28,16 +28,16 @@ func TestWhichPodsLoseANode(t *testing.T) {
 		return "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [" + terms + "]}}}"
 	}
 	for spec, loses := range map[string]bool{
-		`{}`:                          false,
-		`nodeSelector: {gone: "1"}`:   true,
-		`nodeSelector: {gone: "2"}`:   false,
-		`nodeSelector: {stays: "1"}`:  false,
-		terms(`{matchExpressions: [{key: size, operator: Gt, values: ["4"]}]}`):                                           true,
-		terms(`{matchExpressions: [{key: size, operator: Gt, values: ["2"]}]}`):                                           false,
-		terms(`{matchExpressions: [{key: new, operator: DoesNotExist}]}`):                                                 true,
+		`{}`:                         false,
+		`nodeSelector: {gone: "1"}`:  true,
+		`nodeSelector: {gone: "2"}`:  false,
+		`nodeSelector: {stays: "1"}`: false,
+		terms(`{matchExpressions: [{key: size, operator: Gt, values: ["4"]}]}`):                                          true,
+		terms(`{matchExpressions: [{key: size, operator: Gt, values: ["2"]}]}`):                                          false,
+		terms(`{matchExpressions: [{key: new, operator: DoesNotExist}]}`):                                                true,
 		terms(`{matchExpressions: [{key: gone, operator: Exists}]}, {matchExpressions: [{key: new, operator: Exists}]}`): false,
-		`containers: [{resources: {limits: {a.org/slots: 2}}}]`:                                                           true,
-		`containers: [{resources: {limits: {a.org/slots: 1}}}]`:                                                           false,
+		`containers: [{resources: {limits: {a.org/slots: 2}}}]`:                                                          true,
+		`containers: [{resources: {limits: {a.org/slots: 1}}}]`:                                                          false,
 	} {
 		var pod corev1.PodSpec
 		if err := yaml.UnmarshalStrict([]byte(spec), &pod); err != nil {

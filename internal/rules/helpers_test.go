@@ -10,8 +10,6 @@ import (
 
 type values = map[string]string
 
-var stateNames = map[State]string{NoMatch: "NoMatch", Unknown: "Unknown", Failed: "Failed", Match: "Match"}
-
 func decode[T any](t *testing.T, text string) (decoded T) {
 	t.Helper()
 	if err := yaml.UnmarshalStrict([]byte(text), &decoded); err != nil {
@@ -64,6 +62,6 @@ func gapIn(feature string, elements ...string) Gap {
 func wantState(t *testing.T, what any, got Outcome, want State) {
 	t.Helper()
 	if got.State != want || (got.Err != nil) != (want == Failed) || (len(got.Causes) > 0) != (want == Unknown) {
-		t.Errorf("%v: got %s %+v, want %s", what, stateNames[got.State], got, stateNames[want])
+		t.Errorf("%v: got %s %+v, want %s", what, got.State, got, want)
 	}
 }

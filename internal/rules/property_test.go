@@ -35,7 +35,7 @@ func wantCommon(t *testing.T, counts map[State]int, states ...State) {
 	t.Helper()
 	for _, state := range states {
 		if counts[state] < seeds/10 {
-			t.Errorf("only %d outcomes were %s", counts[state], stateNames[state])
+			t.Errorf("only %d outcomes were %s", counts[state], state)
 		}
 	}
 }

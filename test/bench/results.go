@@ -35,6 +35,7 @@ var (
 	leaderAfter      = measure{"Leader's live heap after", "MiB"}
 	standbyBefore    = measure{"Standby's live heap before churn", "MiB"}
 	standbyAfter     = measure{"Standby's live heap after", "MiB"}
+	gcMemory         = measure{"gc's peak memory", "MiB"}
 	workerRequests   = measure{"Idle worker's requests", ""}
 	workerOwnMemory  = measure{"Of that, not pages of the binary", "MiB"}
 	workerMemory     = measure{"Idle worker's resident memory", "MiB"}
@@ -42,7 +43,7 @@ var (
 	measures = []measure{
 		reportSize, workerReportSize, floorBare, floorLabelled, startTime, startRequests, restartTime, restartReads, restartWrites,
 		ruleTime, ruleReads, ruleWrites, idleRuleRequests, changeTime, joinTime, peakMemory, fullSizeMemory, churnMemory,
-		leaderBefore, leaderAfter, standbyBefore, standbyAfter, workerRequests, workerMemory, workerOwnMemory,
+		leaderBefore, leaderAfter, standbyBefore, standbyAfter, gcMemory, workerRequests, workerMemory, workerOwnMemory,
 	}
 )
 

@@ -45,6 +45,9 @@ func (t *trial) run(e *cluster.Env) {
 	}
 	maps.Copy(t.column.values, t.fullSize)
 	t.commands()
+	gc := t.e.Start(cluster.Command{Args: []string{"gc"}}).WaitReady()
+	t.column.values[gcMemory] = t.memory(gc, "VmHWM")
+	gc.Kill()
 	if !t.short {
 		t.churn()
 		t.idleWorker()

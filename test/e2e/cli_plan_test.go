@@ -104,7 +104,9 @@ func TestEveryPlanComesTrue(t *testing.T) {
 	reconfigure(3, "worker", `{core: {labelSources: [all, -system]}, sources: {pci: {deviceClassWhitelist: [02, 03]},
 	  custom: [{name: own, labels: {intel: yes}, matchFeatures: [{feature: pci.device, matchExpressions: {vendor: [8086]}}]}]}}`)
 
-	remove := func() { s.Must(s.Dynamic.Resource(cluster.NodeFeatureRules).Delete(s.Ctx, "gpu", metav1.DeleteOptions{})) }
+	remove := func() {
+		s.Must(s.Dynamic.Resource(cluster.NodeFeatureRules).Delete(s.Ctx, "gpu", metav1.DeleteOptions{}))
+	}
 	preview := s.comeTrue(3, remove, "-delete", "-f", s.file(gpu))
 	if effects := preview.Groups[0].Effects; preview.Grace != "1s" || slices.ContainsFunc(effects, func(e inspect.Effect) bool { return e.Action == inspect.Remove && !e.AfterGrace }) {
 		t.Errorf("the removals do not wait for the grace %q: %+v", preview.Grace, effects)
@@ -124,7 +126,7 @@ func TestPlanFindsWhatWouldBeStrandedAndEvicted(t *testing.T) {
 	s.Apply(fmt.Sprintf("apiVersion: batch/v1\nkind: Job\nmetadata: {name: train}\nspec: {suspend: true, template: {"+pod+"}}", "Never", gpuLabel))
 	s.SchedulePod("bare", selector)
 	s.WaitScheduled(s.CreatePod("patient", labels{corev1.LabelHostname: "gpu-2"}, func(pod *corev1.Pod) {
-		pod.Spec.Tolerations = []corev1.Toleration{{Key: "example.com/drain", Operator: corev1.TolerationOpExists, TolerationSeconds: new(int64(30))}}
+		pod.Spec.Tolerations = []corev1.Toleration{{Key: "example.com/drain", Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(30))}}
 	}).Name)
 
 	taint := s.file(ruleManifest("drain", "name: drain, taints: [{key: example.com/drain, effect: NoExecute}], "+onGPU))

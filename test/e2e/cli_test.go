@@ -60,7 +60,7 @@ func TestExplainSaysWhyAndWhyNot(t *testing.T) {
 	}
 	t.Setenv("PATH", plugins+":"+os.Getenv("PATH"))
 	for command, text := range map[string]string{
-		"holdfast explain gpu-1 example.com/gpu --context holdfast-test -n " + s.Namespace: "is on gpu-1",
+		"holdfast explain gpu-1 example.com/gpu --context holdfast-test -n " + s.Namespace:           "is on gpu-1",
 		"nfd test -n gpu-2 -f " + s.file(ruleManifest("r", "name: r, labels: {a.org/b: c}, "+onGPU)): "***\tLabels\t***\na.org/b=c\n",
 		"__complete holdfast explain gp": "gpu-1\ngpu-2\n",
 	} {

@@ -29,7 +29,7 @@ func TestAJoiningNodeGoesAheadOfARollout(t *testing.T) {
 	// The master's first write waits at this gate, with the rest of the fleet queued behind it.
 	gate := make(chan struct{})
 	var writes strikes
-	proxy.Inject(writes.on(writesNodeOrReport, func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+	proxy.Inject(writes.on(isPatch, func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
 		<-gate
 		forward.ServeHTTP(w, r)
 	}))
@@ -84,7 +84,7 @@ func TestTheMasterSlowsDownWhenTheAPIServerPushesBack(t *testing.T) {
 		mu     sync.Mutex
 		times  []time.Time
 	)
-	proxy.Inject(writes.on(writesNodeOrReport, func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+	proxy.Inject(writes.on(isPatch, func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
 		mu.Lock()
 		times = append(times, time.Now())
 		mu.Unlock()
@@ -98,3 +98,5 @@ func TestTheMasterSlowsDownWhenTheAPIServerPushesBack(t *testing.T) {
 	defer mu.Unlock()
 	assertSpaced(t, times[12:18], time.Second/4)
 }
+
+func isPatch(r *http.Request) bool { return r.Method == http.MethodPatch }

@@ -62,7 +62,8 @@ master:
   hostUsers: null
   dnsPolicy: ClusterFirstWithHostNet
   resources:
-    requests: {cpu: 100m, memory: 128Mi}
+    # Enough for 5,000 nodes: see docs/performance.md.
+    requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 4Gi}
   podSecurityContext: {}
   securityContext: &restricted
@@ -132,7 +133,7 @@ worker:
   hostUsers: null
   dnsPolicy: ClusterFirstWithHostNet
   resources:
-    requests: {cpu: 5m, memory: 64Mi}
+    requests: {cpu: 5m, memory: 32Mi}
     limits: {memory: 512Mi}
   podSecurityContext: {}
   securityContext: *restricted
@@ -163,7 +164,7 @@ gc:
   hostUsers: null
   dnsPolicy: ClusterFirstWithHostNet
   resources:
-    requests: {cpu: 10m, memory: 128Mi}
+    requests: {cpu: 10m, memory: 64Mi}
     limits: {memory: 1Gi}
   podSecurityContext: {}
   securityContext: *restricted
