@@ -51,7 +51,7 @@ func factTable(facts map[string]string) *terminal.Table {
 
 func printInventory(p *terminal.Printer, inv *inspect.Inventory) {
 	p.Line(terminal.Bold, "%s, of %s.", terminal.Counted(inv.Nodes, "node"), terminal.Counted(len(inv.Kinds), "kind"))
-	section(p, terminal.Bold, "All have", factTable(inv.Common))
+	section(p, "All have", factTable(inv.Common))
 	for i, kind := range inv.Kinds {
 		// The rare kinds at the end matter as much as the large ones.
 		if left := len(inv.Kinds) - kindsShown; left > 0 && i >= kindsShown/2 && i < kindsShown/2+left {
@@ -63,14 +63,14 @@ func printInventory(p *terminal.Printer, inv *inspect.Inventory) {
 		}
 		title := fmt.Sprintf("Kind %d: %s (%s)", i+1, terminal.Counted(len(kind.Nodes), "node"), terminal.FirstOf(kind.Nodes))
 		if kind.Like == 0 || 2*len(kind.Differs) > len(kind.Facts)+len(inv.Common) {
-			section(p, terminal.Bold, title, factTable(kind.Facts))
+			section(p, title, factTable(kind.Facts))
 			continue
 		}
 		table := &terminal.Table{Indent: 2}
 		for _, name := range kind.Differs {
 			table.Add(terminal.Note, name, kind.Fact(name), "instead of "+inv.Kinds[kind.Like-1].Fact(name))
 		}
-		section(p, terminal.Bold, fmt.Sprintf("%s, like kind %d but for", title, kind.Like), table)
+		section(p, fmt.Sprintf("%s, like kind %d but for", title, kind.Like), table)
 	}
 	if len(inv.WithoutReport) > 0 {
 		p.Blank()

@@ -54,10 +54,10 @@ func warn(cmd *cobra.Command, warnings ...string) {
 }
 
 // section writes a table under a title, if it has rows.
-func section(p *terminal.Printer, style terminal.Style, title string, table *terminal.Table) {
+func section(p *terminal.Printer, title string, table *terminal.Table) {
 	if table.Len() > 0 {
 		p.Blank()
-		p.Line(style, "%s", title)
+		p.Line(terminal.Bold, "%s", title)
 		p.Table(table)
 	}
 }

@@ -26,7 +26,7 @@ func TestOfflineCommands(t *testing.T) {
 	for name, text := range map[string]string{
 		"rule.yaml": testRule, "typo.yaml": strings.Replace(testRule, "op: Gt", "op: GT", 1), "features.yaml": testFeatures,
 		"report.yaml": "{kind: NodeFeature, spec: {features: " + testFeatures + "}}", "odd.yaml": strings.Replace(testFeatures, `"6"`, "six", 1),
-		"shared.yaml": `{kind: NodeFeature, metadata: {name: a, labels: {nfd.node.kubernetes.io/shared: "true"}}}`,
+		"shared.yaml":                    `{kind: NodeFeature, metadata: {name: a, labels: {nfd.node.kubernetes.io/shared: "true"}}}`,
 		"host/proc/sys/kernel/osrelease": "4.19.0\n",
 	} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {

@@ -56,7 +56,7 @@ func printStatus(p *terminal.Printer, s *inspect.Status) {
 	for _, h := range holds {
 		table.Add(terminal.Note, string(h.Reason), string(h.Cause), strconv.Itoa(h.Keys), ago(h.Since), whenEnds(h.Until), someNodes(h.Nodes))
 	}
-	section(p, terminal.Bold, "Held", table)
+	section(p, "Held", table)
 	restLine(p, rest)
 	printFaults(p, "Broken rules", s.Rules)
 	printFaults(p, "Features that workers cannot read", s.Unknown)
@@ -120,6 +120,6 @@ func printFaults(p *terminal.Printer, title string, all []inspect.Fault) {
 		}
 		table.Add(terminal.Bad, f.Name, nodes, f.Cause)
 	}
-	section(p, terminal.Bold, title, table)
+	section(p, title, table)
 	restLine(p, rest)
 }

@@ -82,9 +82,10 @@ func (g groups) client(version schema.GroupVersion, kinds ...runtime.Object) (re
 	return rest.RESTClientForConfigAndClient(config, g.httpClient)
 }
 
-// The clients that are passed around.
 type (
-	NodeClient  = gentype.ClientWithList[*corev1.Node, *corev1.NodeList]
+	// NodeClient is a typed client of Nodes.
+	NodeClient = gentype.ClientWithList[*corev1.Node, *corev1.NodeList]
+	// LeaseClient is a typed client of Leases.
 	LeaseClient = gentype.ClientWithList[*coordinationv1.Lease, *coordinationv1.LeaseList]
 )
 

@@ -16,9 +16,9 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/holdfast-k8s/holdfast/internal/daemon"
+	"github.com/holdfast-k8s/holdfast/internal/groups"
 	"github.com/holdfast-k8s/holdfast/internal/kube"
 	"github.com/holdfast-k8s/holdfast/internal/plan"
-	"github.com/holdfast-k8s/holdfast/internal/groups"
 )
 
 // Options configures a Controller.

@@ -171,11 +171,12 @@ func (p *Publisher) Once(ctx context.Context, detect func(earlier *Report) Repor
 	readCtx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
 	defer cancel()
 	existing, err := p.reports().Get(readCtx, p.id.Node, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
+	switch {
+	case apierrors.IsNotFound(err):
 		existing = nil
-	} else if err != nil {
+	case err != nil:
 		return fmt.Errorf("reading the NodeFeature: %w", err)
-	} else {
+	default:
 		existing = withClearedFields(existing)
 	}
 	report := detect(p.earlier(readCtx, existing))
