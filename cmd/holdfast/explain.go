@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -21,8 +20,9 @@ func newExplainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain NODE [KEY]",
 		Short: "Say why a node has a label, or why it has not",
-		Long: `Say where a node's labels, annotations, resources and taints come from. For a KEY, also name
-the inputs that could give it, and why they do not. KEY may lack feature.node.kubernetes.io/.`,
+		Long: `Say where a node's labels, annotations, resources and taints come from. For a
+KEY, also name the inputs that could give it, and why they do not. KEY may
+lack feature.node.kubernetes.io/.`,
 		Example: `  holdfast explain gpu-7
   holdfast explain gpu-7 nvidia.com/gpu.present`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -144,46 +144,4 @@ func printChecks(p *terminal.Printer, checks []rules.Check) {
 		table.Add(styleOf(c.State.String()), mark, feature, c.Expected, c.Actual)
 	}
 	p.Table(table)
-}
-
-// printKeysBySource has a paragraph for each input, so that a rule's expressions stand once.
-func printKeysBySource(p *terminal.Printer, e *inspect.Explanation) {
-	var origins []ledger.Origin
-	tables, checks := map[ledger.Origin]*terminal.Table{}, map[ledger.Origin][]rules.Check{}
-	for _, k := range e.Keys {
-		if len(k.Sources) == 0 {
-			k.Sources = []inspect.Source{{Origin: "no input", Verdict: inspect.Gave, Value: k.Value}}
-		}
-		for _, s := range k.Sources {
-			if tables[s.Origin] == nil {
-				origins, tables[s.Origin], checks[s.Origin] = append(origins, s.Origin), &terminal.Table{Indent: 2}, s.Checks
-			}
-			tables[s.Origin].Add(terminal.Plain, spellKey(k.Kind, k.Name, s.Value), remarkOn(k, s))
-		}
-	}
-	if len(origins) == 0 {
-		p.Line(terminal.Plain, "Holdfast has put nothing on %s.", e.Node)
-	}
-	for i, origin := range origins {
-		if i > 0 {
-			p.Blank()
-		}
-		p.Line(terminal.Bold, "%s", origin)
-		p.Table(tables[origin])
-		printChecks(p, checks[origin])
-	}
-}
-
-func remarkOn(k inspect.Key, s inspect.Source) string {
-	switch {
-	case s.Verdict == inspect.Refused || s.Verdict == inspect.Overridden:
-		return strings.ToUpper(string(s.Verdict)) + ": " + s.Cause
-	case k.Hold != nil:
-		return strings.TrimSuffix(describeHold(k.Hold)+": "+s.Cause, ": ")
-	case len(s.Saw) > 1 && strings.Contains(s.Saw[0], " "):
-		return cmp.Or(k.Pending, fmt.Sprintf("saw %s, and %d more", s.Saw[0], len(s.Saw)-1))
-	case len(s.Saw) > 0:
-		return cmp.Or(k.Pending, "saw "+strings.Join(s.Saw, " "))
-	}
-	return k.Pending
 }

@@ -33,8 +33,9 @@ func newFeaturesCommand() *cobra.Command {
 	cmd := f.attach(&cobra.Command{
 		Use:   "features",
 		Short: "Show the features of this machine, or of a live node",
-		Long: `Show the features that rules match on: those that a worker would report for this machine, or with -node
-all that a live node's reports have. Features that cannot be read are listed last, with the cause.`,
+		Long: `Show the features that rules match on: those that a worker would report for
+this machine, or with -node all that a live node's reports have. Features that
+cannot be read are listed last, with the cause.`,
 		Example: `  holdfast features | grep pci.device
   holdfast features -host-root /mnt/server -o json
   holdfast features -node gpu-7`,

@@ -100,6 +100,7 @@ func execute(ctx context.Context, program *cobra.Command, args []string) int {
 		return err
 	}
 	program.SilenceErrors, program.SilenceUsage = true, true
+	program.SetUsageTemplate(strings.ReplaceAll(program.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 80 "))
 	program.SetOut(program.OutOrStdout())
 	program.SetVersionTemplate("{{.Root.Name}} {{.Version}}\n")
 	program.SetArgs(withTwoDashes(program, args))

@@ -19,11 +19,16 @@ func newPlanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan -f FILE",
 		Short: "Show what new rules or config would do to nodes and workloads",
-		Long: `Show what applying or deleting rules and groups, or a new master or worker config, would add,
-change and remove on the live cluster's nodes, and which workloads it would strand. It writes nothing.
+		Long: `Show what applying or deleting rules and groups, or a new master or worker
+config, would add, change and remove on the live cluster's nodes, and which
+workloads it would strand. It writes nothing.
 
-It exits with 0 if keys are at most added; 3 if any is changed, removed, held or refused, or the result
-is uncertain; 4 if a workload loses nodes or a pod is evicted; and 1 if the input is not valid.`,
+Exit codes:
+  0  keys are at most added
+  1  the input is not valid
+  3  a key is changed, removed, held or refused, a rule fails, or the result
+     is uncertain
+  4  a workload loses nodes, or a pod is evicted`,
 		Example: `  holdfast plan -f rules.yaml
   holdfast plan -delete -f rules.yaml
   holdfast plan -f nfd-worker.conf
@@ -62,9 +67,9 @@ is uncertain; 4 if a workload loses nodes or a pod is evicted; and 1 if the inpu
 func previewExit(p *inspect.Preview) error {
 	switch {
 	case p == nil:
-	case len(p.Stranded)+len(p.Evicted) > 0:
+	case p.Harms():
 		return exitCode(exitHarm)
-	case p.Uncertain || p.Has(inspect.Change, inspect.Remove, inspect.Hold, inspect.Refuse):
+	case p.Uncertain || p.Has(inspect.Change, inspect.Remove, inspect.Hold, inspect.Refuse, inspect.Fail):
 		return exitCode(exitFinding)
 	}
 	return nil

@@ -59,6 +59,8 @@ func printEffects(p *terminal.Printer, effects []inspect.Effect, grace string) {
 			p.Line(terminal.Note, "  = %s %s is held: %s", e.Kind, e.Key, e.Cause)
 		case inspect.Refuse:
 			p.Line(terminal.Note, "  ! %s %s is refused: %s", e.Kind, e.Key, e.Cause)
+		case inspect.Fail:
+			p.Line(terminal.Bad, "  ! %s %s fails: %s", e.Kind, e.Key, e.Cause)
 		}
 	}
 }

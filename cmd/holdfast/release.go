@@ -11,10 +11,10 @@ import (
 )
 
 type releaseFlags struct {
-	site        siteFlags
-	output      outputFormat
-	nodes, keys []string
-	all, dryRun bool
+	site             siteFlags
+	output           outputFormat
+	nodes, keys      []string
+	all, dryRun, yes bool
 }
 
 func newReleaseCommand() *cobra.Command {
@@ -22,8 +22,11 @@ func newReleaseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "release [-node NAME] [-key KEY] [-all]",
 		Short: "End holds now",
-		Long: `End holds now. A released key gets what the present inputs say, so one whose input is missing is removed.
-Only keys that are held are touched. Try -dry-run first: it also shows the workloads that would be stranded.`,
+		Long: `End holds now. A released key gets what the present inputs say, so one whose
+input is missing is removed. Only keys that are held are touched.
+
+If that would strand a workload or evict a pod, it shows which and exits with
+4, having changed nothing, unless -yes is given.`,
 		Example: `  holdfast release -node gpu-7 -dry-run
   holdfast release -key nvidia.com/gpu.product
   holdfast release -key RuleDeleted     # every key held for this reason`,
@@ -37,6 +40,7 @@ Only keys that are held are touched. Try -dry-run first: it also shows the workl
 	flags.StringSliceVar(&f.keys, "key", nil, "only these `keys`, or those held for these reasons")
 	flags.BoolVar(&f.all, "all", false, "every held key on every node")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show what would happen, and change nothing")
+	flags.BoolVar(&f.yes, "yes", false, "go ahead even if workloads are stranded or pods evicted")
 	_ = cmd.RegisterFlagCompletionFunc("node", f.site.completeNodes)
 	return cmd
 }
@@ -59,7 +63,10 @@ func (f *releaseFlags) run(cmd *cobra.Command) error {
 		if err != nil {
 			return err
 		}
-		if release = planned; f.dryRun {
+		switch release = planned; {
+		case release.Harms() && (f.dryRun || !f.yes):
+			return exitCode(exitHarm)
+		case f.dryRun:
 			return nil
 		}
 		return release.Run(cmd.Context())
@@ -79,6 +86,8 @@ func (f *releaseFlags) print(p *terminal.Printer, r *inspect.Release) {
 	switch nodes := terminal.Counted(r.Done, "node"); {
 	case f.dryRun:
 		p.Line(terminal.Plain, "Dry run: nothing was changed.")
+	case r.Harms() && !f.yes:
+		p.Line(terminal.Bad, "Nothing was changed. To go ahead all the same, pass -yes.")
 	case r.Waiting:
 		p.Line(terminal.Note, "Asked for on %s, but no master has acted yet. One will when it runs, unless you remove the Nodes' release annotation.", nodes)
 	default:

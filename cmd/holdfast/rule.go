@@ -68,7 +68,7 @@ func newValidateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "validate -f FILE",
 		Short: "Find the faults in files of rules and groups, without a cluster",
-		Long:  "Find what the API server or the master would refuse in files of rules and groups. It exits with 1 if there is any.",
+		Long:  "Find what the API server or the master would refuse in files of rules and\ngroups. It exits with 1 if there is any.",
 		Example: `  holdfast rule validate rules/*.yaml
   kustomize build . | holdfast rule validate -f -`,
 		Args: files.args,

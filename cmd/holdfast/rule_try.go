@@ -31,8 +31,9 @@ func newRuleTestCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "test -f FILE (-nodefeature FILE | -host-root FOLDER | -node NAME)",
 		Short: "Run rules on one machine, and show each expression's result",
-		Long: `Run rules on one machine, and show what each gives and how each expression comes out. Only -node needs a cluster.
-It exits with 1 if the input is not valid, and with 3 if a rule fails or an expectation is not met.`,
+		Long: `Run rules on one machine, and show what each gives and how each expression
+comes out. Only -node needs a cluster. It exits with 1 if the input is not
+valid, and with 3 if a rule fails or an expectation is not met.`,
 		Example: `  holdfast rule test -f rules.yaml -host-root /
   holdfast rule test -f rules.yaml -node gpu-7
   holdfast features -node gpu-7 -o yaml > gpu.yaml

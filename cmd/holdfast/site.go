@@ -86,7 +86,7 @@ func (f *siteFlags) find(cmd *cobra.Command) (inspect.Site, error) {
 	}
 	if cmd.Flags().Changed("master-args") {
 		site.Master = inspect.Program{Args: strings.Fields(f.masterArgs)}
-	} else if site.Deployment == nil && !f.quiet {
+	} else if site.Assumed = site.Deployment == nil; site.Assumed && !f.quiet {
 		warn(cmd, "no master's Deployment was found, so the default config is assumed in the namespace "+site.Namespace+"; see -n and -master-args")
 	}
 	if cmd.Flags().Changed("worker-args") {

@@ -13,8 +13,8 @@ import (
 	"github.com/holdfast-k8s/holdfast/internal/terminal"
 )
 
-// statusRows keeps each list short enough for all to fit one screen.
-const statusRows = 4
+// statusRows is shared among the lists, so that all fit one screen.
+const statusRows = 12
 
 func newStatusCommand() *cobra.Command {
 	var (
@@ -51,7 +51,7 @@ func newStatusCommand() *cobra.Command {
 
 func printStatus(p *terminal.Printer, s *inspect.Status) {
 	p.Table(statusSummary(s))
-	holds, rest := shown(s.Holds, statusRows)
+	holds, rest := shown(s.Holds, max(statusRows-len(s.Rules)-len(s.Unknown), statusRows/3))
 	table := &terminal.Table{Heading: []string{"WHY", "INPUT", "KEYS", "SINCE", "ENDS", "NODES"}, Indent: 2}
 	for _, h := range holds {
 		table.Add(terminal.Note, string(h.Reason), string(h.Cause), strconv.Itoa(h.Keys), ago(h.Since), whenEnds(h.Until), someNodes(h.Nodes))
@@ -74,7 +74,7 @@ func statusSummary(s *inspect.Status) *terminal.Table {
 	table.Add(terminal.Bold, "Masters", strings.TrimSuffix(readyCount(s.Masters)+", the leader on "+s.Leader, ", the leader on "))
 	table.Add(terminal.Bold, "Workers", readyCount(s.Workers))
 	table.Add(terminal.Bold, "Ownership", describeOwnership(s))
-	table.Add(terminal.Bold, "Nodes", fmt.Sprintf("%d: %d labelled, %d with held keys, %d with a shared kernel config", s.Nodes, s.Labelled, s.Held, s.SharedReports))
+	table.Add(terminal.Bold, "Nodes", fmt.Sprintf("%d: %d labelled, %d with held keys", s.Nodes, s.Labelled, s.Held))
 	for _, list := range []struct {
 		name  string
 		nodes []string
@@ -111,7 +111,7 @@ func describeOwnership(s *inspect.Status) string {
 }
 
 func printFaults(p *terminal.Printer, title string, all []inspect.Fault) {
-	faults, rest := shown(all, statusRows)
+	faults, rest := shown(all, statusRows/3)
 	table := &terminal.Table{Heading: []string{"NAME", "NODES", "CAUSE"}, Indent: 2}
 	for _, f := range faults {
 		nodes := "all"

@@ -123,12 +123,26 @@ func loosenings(label string) []loosening {
 			everyClass := strings.Split("0123456789abcdef", "")
 			c.Sources.PCI.DeviceClassWhitelist, c.Sources.USB.DeviceClassWhitelist = everyClass, everyClass
 		}},
+		{"deviceLabelFields", func(c *worker.Config) {
+			// Labels name a vendor, a class and a vendor, or those and a device.
+			fields := [][]string{{"vendor"}, {"class", "vendor"}, {"class", "vendor", "device"}}[min(strings.Count(label, "_"), 2)]
+			c.Sources.PCI.DeviceLabelFields, c.Sources.USB.DeviceLabelFields = fields, fields
+		}},
 	}
+}
+
+// rdmaLabels are the built-in labels that do not have the name of a source.
+var rdmaLabels = map[string]string{
+	"rdma.capable":   "an RDMA device, or a PCI device of vendor 15b3",
+	"rdma.available": "the modules ib_uverbs and rdma_ucm to be loaded",
 }
 
 // absentHardware speaks for a label in the name of a built-in source, which no setting would bring about.
 func (w *workerInquiry) absentHardware(label string) (Source, bool) {
 	name, builtIn := strings.CutPrefix(label, ledger.DefaultPrefix)
+	if needs, found := rdmaLabels[name]; found && builtIn {
+		return Source{Origin: ledger.WorkerInput(api.CustomRules), Verdict: Verdict(rules.NoMatch.String()), Cause: "it needs " + needs}, true
+	}
 	source, _, _ := strings.Cut(name, "-")
 	if !builtIn || !slices.ContainsFunc(w.replayer.Published(), func(feature string) bool { return strings.HasPrefix(feature, source+".") }) {
 		return Source{}, false

@@ -15,13 +15,14 @@ import (
 // Action is what happens to a key.
 type Action string
 
-// The actions. The last two leave the key as it is.
+// The actions. Hold and Refuse leave the key as it is, and Fail is of a rule.
 const (
 	Add    Action = "add"
 	Change Action = "change"
 	Remove Action = "remove"
 	Hold   Action = "hold"
 	Refuse Action = "refuse"
+	Fail   Action = "fail"
 )
 
 // Effect is what happens to one key of a node.
@@ -53,6 +54,9 @@ func notesOf(result plan.Result) (notes []Effect) {
 	}
 	for _, rejection := range result.Rejected {
 		notes = append(notes, Effect{Action: Refuse, Kind: rejection.Key.Kind.String(), Key: rejection.Key.Name, Cause: rejection.Cause.Error()})
+	}
+	for _, failure := range result.Failures {
+		notes = append(notes, Effect{Action: Fail, Kind: "rule", Key: failure.Set.Name + "/" + failure.Rule.Spec.Name, Cause: failure.Err.Error()})
 	}
 	return notes
 }
@@ -113,7 +117,7 @@ func (f fate) effects(instance ledger.Instance) []Effect {
 			effects = append(effects, note)
 		}
 	}
-	order := []Action{Remove, Change, Add, Hold, Refuse}
+	order := []Action{Remove, Change, Add, Hold, Refuse, Fail}
 	slices.SortFunc(effects, func(a, b Effect) int {
 		return cmp.Or(cmp.Compare(slices.Index(order, a.Action), slices.Index(order, b.Action)),
 			cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Key, b.Key), cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.To, b.To))

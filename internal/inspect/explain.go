@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"time"
 
@@ -184,7 +185,11 @@ func (q *inquiry) suggest(name string) string {
 		names = append(names, key.ShortName())
 	}
 	slices.Sort(names)
-	if near := config.Nearest(ledger.Key{Name: name}.ShortName(), names); near != "" {
+	near := config.Nearest(ledger.Key{Name: name}.ShortName(), names)
+	if i := slices.IndexFunc(names, func(known string) bool { return path.Base(known) == path.Base(name) }); i >= 0 {
+		near = names[i]
+	}
+	if near != "" {
 		return fmt.Sprintf("; did you mean %s?", near)
 	}
 	return "."

@@ -43,7 +43,7 @@ func TestWhichPodsLoseANode(t *testing.T) {
 		if err := yaml.UnmarshalStrict([]byte(spec), &pod); err != nil {
 			t.Fatal(err)
 		}
-		if verdict := im.judge(&pod); (verdict != nil) != loses {
+		if verdict := im.judge(&pod, nil); (verdict != nil) != loses {
 			t.Errorf("%s: got %+v", spec, verdict)
 		}
 	}

@@ -70,7 +70,9 @@ func Find(ctx context.Context, client *kube.Client, search Search) (*Installatio
 		in.Namespace, in.Deployment = masters[0].Namespace, masters[0]
 		in.Master, err = readProgram(ctx, client, in.Namespace, deploymentPod(in.Deployment), "master")
 	case in.Namespace == "":
-		in.Namespace, err = namespaceOfReports(ctx, client, search.Fallback)
+		in.Namespace, err = namespaceOfReports(ctx, client, "", search.Fallback)
+	default:
+		err = checkNamespace(ctx, client, in.Namespace)
 	}
 	if err != nil {
 		return nil, err
@@ -164,9 +166,21 @@ func mountedAt(mount corev1.VolumeMount, source *corev1.ConfigMapVolumeSource, k
 	return ""
 }
 
-// namespaceOfReports returns the namespace of the first worker's report.
-func namespaceOfReports(ctx context.Context, client *kube.Client, fallback string) (string, error) {
-	page, err := client.Metadata.Resource(kube.NFDResource(api.NodeFeatures)).List(ctx, metav1.ListOptions{Limit: pageSize})
+// checkNamespace catches -n with the namespace of a workload, in which every plan would find nothing to change.
+func checkNamespace(ctx context.Context, client *kube.Client, namespace string) error {
+	found, err := namespaceOfReports(ctx, client, namespace, "")
+	if err == nil && found == "" {
+		found, err = namespaceOfReports(ctx, client, "", namespace)
+	}
+	if err == nil && found != namespace {
+		return fmt.Errorf("the namespace %s has no master and no worker's report; they are in %s, so leave out -n", namespace, found)
+	}
+	return err
+}
+
+// namespaceOfReports returns the namespace of the first worker's report in a namespace, or in all.
+func namespaceOfReports(ctx context.Context, client *kube.Client, namespace, fallback string) (string, error) {
+	page, err := client.Metadata.Resource(kube.NFDResource(api.NodeFeatures)).Namespace(namespace).List(ctx, metav1.ListOptions{Limit: pageSize})
 	if apierrors.IsNotFound(err) {
 		return fallback, nil
 	} else if err != nil {

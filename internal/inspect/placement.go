@@ -19,6 +19,8 @@ type placement struct {
 	// keys are the labels and extended resources that it names, and text is equal for equal placements.
 	keys []string
 	text string
+	// running has nodes on which a DaemonSet has a pod. There a NoSchedule taint hides no harm: a label can still take the pod away.
+	running map[string]bool
 }
 
 func placementOf(pod *corev1.PodSpec) placement {
@@ -56,7 +58,8 @@ func (p placement) fits(node *corev1.Node) bool {
 		}
 	}
 	_, repelled := schedulinghelpers.FindMatchingUntoleratedTaint(klog.Background(), node.Spec.Taints, p.tolerations, func(t *corev1.Taint) bool {
-		return t.Effect != corev1.TaintEffectPreferNoSchedule && !strings.HasPrefix(t.Key, "node.kubernetes.io/")
+		repels := t.Effect == corev1.TaintEffectNoExecute || t.Effect == corev1.TaintEffectNoSchedule && !p.running[node.Name]
+		return repels && !strings.HasPrefix(t.Key, "node.kubernetes.io/")
 	}, true)
 	return !repelled
 }

@@ -47,6 +47,9 @@ func (p *Preview) Has(actions ...Action) bool {
 	})
 }
 
+// Harms reports whether a workload is stranded or a pod evicted.
+func (p *Preview) Harms() bool { return len(p.Stranded)+len(p.Evicted) > 0 }
+
 func (p *Preview) caveat(format string, args ...any) {
 	p.Caveats = append(p.Caveats, fmt.Sprintf(format, args...))
 }
@@ -67,7 +70,31 @@ func (s *Snapshot) Preview(ctx context.Context, proposal Proposal) (*Preview, er
 		p.caveat("The master has yet to write %s. Those writes are not shown.", terminal.Counted(behind, "node"))
 	}
 	after := proposed.settle(ctx, "Planning the change", before, s.Now)
+	s.noteBlindSpots(p, proposal, after)
 	return p, s.compare(ctx, p, present, proposed, before, after)
+}
+
+// noteBlindSpots names the nodes on which the change will show only once their workers have reported.
+func (s *Snapshot) noteBlindSpots(p *Preview, proposal Proposal, after []outcome) {
+	if s.Assumed {
+		p.Uncertain = true
+		p.caveat("The master's config is not known, so this is the result under the default one.")
+	}
+	isProposed := func(origin ledger.Origin) bool {
+		name, _ := origin.Parts()
+		return origin.Kind() == ledger.FromRule && slices.ContainsFunc(proposal.Rules, func(r *nfd.NodeFeatureRule) bool { return r.Name == name }) ||
+			origin.Kind() == ledger.FromGroup && slices.ContainsFunc(proposal.Groups, func(g *nfd.NodeFeatureGroup) bool { return g.Name == name })
+	}
+	covered, names := s.covers(), []string{}
+	for _, o := range after {
+		if (o.awaited || covered(o.node)) && (proposal.Worker != nil && o.unseen || slices.ContainsFunc(o.undecided, isProposed)) {
+			names = append(names, o.node.Name)
+		}
+	}
+	if len(names) > 0 {
+		p.Uncertain = true
+		p.caveat("More may happen on %s (%s), where a report or a feature is missing now.", terminal.Counted(len(names), "node"), terminal.FirstOf(names))
+	}
 }
 
 func countWritten(outcomes []outcome) (count int) {

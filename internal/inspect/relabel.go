@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
+	"github.com/holdfast-k8s/holdfast/api"
 	"github.com/holdfast-k8s/holdfast/internal/plan"
 	"github.com/holdfast-k8s/holdfast/internal/terminal"
 	"github.com/holdfast-k8s/holdfast/worker"
@@ -25,6 +27,7 @@ func (s *Snapshot) relabel(ctx context.Context, cfg worker.Config, p *Preview) (
 		return s.reportsOf, err
 	}
 	p.noteOtherReading(s.WorkerConfig, cfg, present, proposed)
+	p.Caveats = append(p.Caveats, proposed.Replay(&nfd.NodeFeatureSpec{}, api.Provenance{}, nil).Warnings...)
 	unexplained := s.unexplainedLabels(ctx, present, p)
 	return func(node *corev1.Node) []*plan.Report {
 		reports := slices.Clone(s.reportsOf(node))

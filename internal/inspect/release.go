@@ -16,7 +16,6 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/holdfast-k8s/holdfast/internal/ledger"
-	"github.com/holdfast-k8s/holdfast/internal/plan"
 )
 
 const (
@@ -27,7 +26,7 @@ const (
 // Release is the end of some holds, planned.
 type Release struct {
 	Preview
-	// Held has, by node, the keys that are released.
+	// Held has, by node, the keys that are released, as KIND=NAME.
 	Held map[string][]string `json:"held"`
 	// Done counts the nodes that were asked for. Waiting is true if the master has not been seen to act.
 	Done    int  `json:"done"`
@@ -74,7 +73,7 @@ func (r *Release) pick(holds []ledger.Hold) (keys []string) {
 	for _, hold := range holds {
 		for _, key := range hold.Keys {
 			if len(r.names) == 0 || slices.ContainsFunc(r.names, func(name string) bool { return name == string(hold.Reason) || key.AnswersTo(name) }) {
-				keys = append(keys, key.Name)
+				keys = append(keys, key.Exactly())
 			}
 		}
 	}
@@ -132,7 +131,7 @@ func (r *Release) ask(ctx context.Context, node *corev1.Node) error {
 			if err != nil {
 				return err
 			}
-			if node = plan.TrimNode(fresh); node.Annotations[record] != planned {
+			if node = fresh; node.Annotations[record] != planned {
 				return errors.New("its keys have changed meanwhile; run this again")
 			}
 		}

@@ -36,7 +36,9 @@ type Site struct {
 	Client       *kube.Client
 	MasterConfig master.Config
 	WorkerConfig worker.Config
-	Progress     Progress
+	// Assumed is true if nothing says what config the master runs with.
+	Assumed  bool
+	Progress Progress
 }
 
 // Snapshot is every input of the planner, for some or all nodes.
@@ -53,11 +55,14 @@ type Snapshot struct {
 	crds    map[string]plan.CRD
 	// sharing counts the reports that refer to a FeatureSet.
 	sharing int
+	// partial is true if only some nodes were read.
+	partial    bool
+	nodeReader plan.NodeReader
 }
 
 // Load reads the inputs of the named nodes, or with no names of all.
 func (site Site) Load(ctx context.Context, names ...string) (*Snapshot, error) {
-	s := &Snapshot{Site: site, reports: map[string][]*plan.Report{}, crds: map[string]plan.CRD{}}
+	s := &Snapshot{Site: site, reports: map[string][]*plan.Report{}, crds: map[string]plan.CRD{}, partial: len(names) > 0}
 	site.Progress.Begin("Reading Nodes and reports", 0)
 	var (
 		reads sync.WaitGroup
@@ -72,7 +77,7 @@ func (site Site) Load(ctx context.Context, names ...string) (*Snapshot, error) {
 }
 
 func (s *Snapshot) loadNodes(ctx context.Context, names []string) error {
-	add := func(node *corev1.Node) { s.Nodes = append(s.Nodes, plan.TrimNode(node)) }
+	add := func(node *corev1.Node) { s.Nodes = append(s.Nodes, s.nodeReader.Read(node)) }
 	if len(names) == 0 {
 		if err := kube.Each(ctx, s.Client.Nodes(), metav1.ListOptions{Limit: pageSize}, add); err != nil {
 			return err
@@ -177,6 +182,14 @@ func (s *Snapshot) loadRules(ctx context.Context) error {
 
 func (s *Snapshot) reportsOf(node *corev1.Node) []*plan.Report {
 	return s.reports[api.NodeLabelValue(node.Name)]
+}
+
+// covers reports whether the workers' DaemonSet is meant to run on a node. Without one, any node may have a worker.
+func (s *Snapshot) covers() func(*corev1.Node) bool {
+	if s.DaemonSet == nil {
+		return func(*corev1.Node) bool { return true }
+	}
+	return placementOf(daemonSetPod(s.DaemonSet)).fits
 }
 
 // workersReport returns the place of the worker's report among a node's, or -1.

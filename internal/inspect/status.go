@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/holdfast-k8s/holdfast/internal/ledger"
 	"github.com/holdfast-k8s/holdfast/internal/plan"
 )
@@ -78,9 +76,9 @@ func (s *Snapshot) Status(ctx context.Context) (*Status, error) {
 		Namespace: s.Namespace, Instance: s.MasterConfig.Instance, Nodes: len(s.Nodes), SharedReports: s.sharing,
 		Owners: map[string]int{}, Behind: []string{}, WithoutReport: []string{},
 	}}
-	covered := func(*corev1.Node) bool { return true }
+	covered := s.covers()
 	if s.DaemonSet != nil {
-		t.Policy, covered = s.WorkerConfig.Core.Ownership().String(), placementOf(daemonSetPod(s.DaemonSet)).fits
+		t.Policy = s.WorkerConfig.Core.Ownership().String()
 	}
 	var daemons sync.WaitGroup
 	daemons.Go(func() { t.Daemons, err = s.daemons(ctx, covered) })

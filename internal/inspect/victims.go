@@ -8,7 +8,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/holdfast-k8s/holdfast/internal/kube"
 	"github.com/holdfast-k8s/holdfast/internal/ledger"
 )
 
@@ -62,7 +64,7 @@ func newImpact(fates []fate, effects [][]Effect) *impact {
 // note reports whether an effect can matter to a pod. A new label can, through NotIn and DoesNotExist.
 func (im *impact) note(node *corev1.Node, e Effect) bool {
 	switch {
-	case e.Action == Hold || e.Action == Refuse || e.Kind == ledger.Annotation.String():
+	case !slices.Contains([]Action{Add, Change, Remove}, e.Action) || e.Kind == ledger.Annotation.String():
 		return false
 	case e.Kind != ledger.Taint.String():
 		im.keys[e.Key] = true
@@ -85,13 +87,26 @@ func (s *Snapshot) findVictims(ctx context.Context, p *Preview, fates []fate, ef
 	if len(im.touched) == 0 {
 		return nil
 	}
+	if err := s.addUnreadNodes(ctx, im); err != nil {
+		return err
+	}
+	tainted, running := map[string]bool{}, map[types.UID]map[string]bool{}
+	for _, f := range im.touched {
+		tainted[f.before.node.Name] = len(f.before.node.Spec.Taints) > 0
+	}
 	err := s.eachWorkload(ctx, func(kind string, object metav1.Object, pod *corev1.PodSpec) {
-		if verdict := im.judge(pod); verdict != nil {
+		if verdict := im.judge(pod, running[object.GetUID()]); verdict != nil {
 			stranded := *verdict
 			stranded.Kind, stranded.Namespace, stranded.Name = kind, object.GetNamespace(), object.GetName()
 			p.Stranded = append(p.Stranded, stranded)
 		}
 	}, func(pod *corev1.Pod) {
+		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && owner.Kind == "DaemonSet" && tainted[pod.Spec.NodeName] {
+			if running[owner.UID] == nil {
+				running[owner.UID] = map[string]bool{}
+			}
+			running[owner.UID][pod.Spec.NodeName] = true
+		}
 		if evicted, found := eviction(pod, im.evicting[pod.Spec.NodeName]); found {
 			p.Evicted = append(p.Evicted, evicted)
 		}
@@ -99,13 +114,29 @@ func (s *Snapshot) findVictims(ctx context.Context, p *Preview, fates []fate, ef
 	if err != nil {
 		return fmt.Errorf("looking for workloads that would be stranded: %w", err)
 	}
-	slices.SortStableFunc(p.Stranded, func(a, b Stranded) int { return cmp.Compare(a.NodesAfter, b.NodesAfter) })
+	slices.SortStableFunc(p.Stranded, func(a, b Stranded) int {
+		return cmp.Or(cmp.Compare(a.NodesAfter, b.NodesAfter), cmp.Compare(oneIf(a.Kind == "Pod"), oneIf(b.Kind == "Pod")))
+	})
 	return nil
 }
 
+// addUnreadNodes counts the nodes outside a snapshot of some, on which workloads can still run.
+func (s *Snapshot) addUnreadNodes(ctx context.Context, im *impact) error {
+	if !s.partial {
+		return nil
+	}
+	return kube.Each(ctx, s.Client.Nodes(), metav1.ListOptions{Limit: pageSize}, func(node *corev1.Node) {
+		if !slices.ContainsFunc(s.Nodes, func(read *corev1.Node) bool { return read.Name == node.Name }) {
+			same := outcome{node: s.nodeReader.Read(node)}
+			im.all = append(im.all, fate{same, same, same, same})
+		}
+	})
+}
+
 // judge returns nil if a pod loses no node. One that chooses no nodes counts only if it loses them all.
-func (im *impact) judge(pod *corev1.PodSpec) *Stranded {
+func (im *impact) judge(pod *corev1.PodSpec, running map[string]bool) *Stranded {
 	p := placementOf(pod)
+	p.running, p.text = running, fmt.Sprint(p.text, running)
 	if !im.taints && !slices.ContainsFunc(p.keys, func(key string) bool { return im.keys[key] }) {
 		return nil
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // eachWorkload visits whatever makes pods, and as a workload too each pod that none of those has made.
-// It also shows every unfinished pod to visitPod.
+// Before any DaemonSet, it shows every unfinished pod to visitPod.
 func (s *Snapshot) eachWorkload(ctx context.Context, visit func(kind string, object metav1.Object, pod *corev1.PodSpec), visitPod func(*corev1.Pod)) error {
 	s.Progress.Begin("Reading workloads and pods", 0)
 	page := metav1.ListOptions{Limit: pageSize}
@@ -25,6 +25,12 @@ func (s *Snapshot) eachWorkload(ctx context.Context, visit func(kind string, obj
 		}
 	}
 	return cmp.Or(
+		kube.Each(ctx, s.Client.Pods(""), metav1.ListOptions{Limit: pageSize, FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"}, func(pod *corev1.Pod) {
+			live("Pod", pod, &pod.Spec, "DaemonSet", "ReplicaSet", "StatefulSet", "Job", "Node")
+			if pod.DeletionTimestamp == nil {
+				visitPod(pod)
+			}
+		}),
 		kube.Each(ctx, s.Client.DaemonSets(""), page, func(w *appsv1.DaemonSet) { live("DaemonSet", w, &w.Spec.Template.Spec) }),
 		kube.Each(ctx, s.Client.Deployments(""), page, func(w *appsv1.Deployment) { live("Deployment", w, &w.Spec.Template.Spec) }),
 		kube.Each(ctx, s.Client.StatefulSets(""), page, func(w *appsv1.StatefulSet) { live("StatefulSet", w, &w.Spec.Template.Spec) }),
@@ -33,12 +39,6 @@ func (s *Snapshot) eachWorkload(ctx context.Context, visit func(kind string, obj
 		kube.Each(ctx, s.Client.Jobs(""), page, func(w *batchv1.Job) {
 			if !slices.ContainsFunc(w.Status.Conditions, endsJob) {
 				live("Job", w, &w.Spec.Template.Spec)
-			}
-		}),
-		kube.Each(ctx, s.Client.Pods(""), metav1.ListOptions{Limit: pageSize, FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"}, func(pod *corev1.Pod) {
-			live("Pod", pod, &pod.Spec, "DaemonSet", "ReplicaSet", "StatefulSet", "Job", "Node")
-			if pod.DeletionTimestamp == nil {
-				visitPod(pod)
 			}
 		}),
 	)

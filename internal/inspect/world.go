@@ -95,7 +95,10 @@ type outcome struct {
 	written, settled bool
 	deadline         time.Time
 	// notes has an effect for each key that is held without limit, or refused.
-	notes []Effect
+	notes     []Effect
+	undecided []ledger.Origin
+	// unseen is true if the worker's report does not count, or lacks a feature, and awaited if keys are held.
+	unseen, awaited bool
 }
 
 func outcomesOf(nodes []*corev1.Node) []outcome {
@@ -127,7 +130,10 @@ func (w *world) settle(ctx context.Context, step string, from []outcome, now tim
 		if len(result.Patches) > 0 {
 			o.node, o.written = ledger.Applied(o.node, result.Patches...), true
 		}
-		o.deadline, o.notes = result.Deadline, notesOf(result)
+		o.deadline, o.notes, o.undecided, o.awaited = result.Deadline, notesOf(result), result.Undecided, len(result.Next.Holds) > 0
+		o.unseen = !slices.ContainsFunc(result.Counted, func(r *plan.Report) bool {
+			return r.Namespace == w.settings.Namespace && r.Name == o.node.Name && len(r.Provenance.Unknown) == 0
+		})
 		board.Update(o.node.Name, o.node.Name, result.Standings, true)
 	}
 	each(ctx, w.progress, step, len(outcomes), replan)

@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"strconv"
 	"testing"
+	"unsafe"
 )
 
 func TestAValueIsSharedWhileItIsHeldAndThenForgotten(t *testing.T) {
@@ -23,5 +24,18 @@ func TestAValueIsSharedWhileItIsHeldAndThenForgotten(t *testing.T) {
 	}
 	if len(table.values) > 3*smallestSweep {
 		t.Errorf("the table has %d entries for one held value", len(table.values))
+	}
+}
+
+func TestACommonTextStaysSharedAmongManyRareOnes(t *testing.T) {
+	var texts Texts
+	first := texts.Of("common")
+	for i := range 5 * generationSize / entrySize {
+		if texts.Of(strconv.Itoa(i)); i%1000 == 0 && unsafe.StringData(texts.Of("common")) != unsafe.StringData(first) {
+			t.Fatalf("it was copied after %d others", i)
+		}
+	}
+	if kept := len(texts.recent) + len(texts.older); kept > 2*generationSize/entrySize {
+		t.Errorf("%d texts are kept", kept)
 	}
 }

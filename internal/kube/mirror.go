@@ -139,6 +139,16 @@ func (m *Mirror[O, V]) Synced() <-chan struct{} { return m.synced }
 // Tried is closed once the mirror has been complete, or an attempt to fill it has failed.
 func (m *Mirror[O, V]) Tried() <-chan struct{} { return m.tried }
 
+// Awaited reports whether the mirror has never been complete, for a cause that may pass: any but a missing right.
+func (m *Mirror[O, V]) Awaited() bool {
+	select {
+	case <-m.synced:
+		return false
+	default:
+		return !apierrors.IsForbidden(m.Current())
+	}
+}
+
 // Current returns nil while the mirror is complete and following the server, and otherwise why not.
 func (m *Mirror[O, V]) Current() error {
 	m.mu.Lock()

@@ -41,10 +41,13 @@ func (k Key) String() string { return k.Kind.String() + " " + k.Name }
 // ShortName returns the name without the default prefix.
 func (k Key) ShortName() string { return strings.TrimPrefix(k.Name, DefaultPrefix) }
 
+// Exactly returns a name for the key that no key of another kind answers to.
+func (k Key) Exactly() string { return k.Kind.String() + "=" + k.Name }
+
 // AnswersTo reports whether a person means this key by a name, which may lack the default prefix or a taint's effect.
 func (k Key) AnswersTo(name string) bool {
 	withoutEffect, _, _ := strings.Cut(k.Name, ":")
-	return name == k.Name || name == withoutEffect || name == k.ShortName()
+	return name == k.Name || name == withoutEffect || name == k.ShortName() || name == k.Exactly()
 }
 
 // Compare orders keys by kind and name.

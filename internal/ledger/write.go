@@ -15,7 +15,7 @@ import (
 //
 // Each is conditional on the version of the node that it was made for. A stale view of the node therefore
 // ends in a conflict, never in a dropped key or another controller's lost taint.
-func Write(ctx context.Context, nodes *kube.NodeClient, node *corev1.Node, patches []Patch) (*corev1.Node, error) {
+func Write(ctx context.Context, nodes kube.NodePatcher, node *corev1.Node, patches []Patch) (*corev1.Node, error) {
 	for _, patch := range patches {
 		var subresource []string
 		if len(patch.Resources) > 0 {

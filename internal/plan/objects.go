@@ -2,14 +2,18 @@ package plan
 
 import (
 	"time"
-	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/holdfast-k8s/holdfast/internal/intern"
 )
 
-// TrimNode keeps the fields that plans depend on.
-func TrimNode(node *corev1.Node) *corev1.Node {
+// NodeReader makes Nodes that share their text. The zero NodeReader is ready for use.
+type NodeReader struct{ texts intern.Texts }
+
+// Read keeps the fields that plans depend on.
+func (nr *NodeReader) Read(node *corev1.Node) *corev1.Node {
 	var notReady []corev1.NodeCondition
 	for _, condition := range node.Status.Conditions {
 		if condition.Type == corev1.NodeReady && condition.Status != corev1.ConditionTrue {
@@ -19,7 +23,7 @@ func TrimNode(node *corev1.Node) *corev1.Node {
 	return &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion, CreationTimestamp: node.CreationTimestamp,
-			Labels: withSharedText(node.Labels), Annotations: withSharedText(node.Annotations),
+			Labels: nr.texts.Map(node.Labels), Annotations: nr.texts.Map(node.Annotations),
 		},
 		Spec: corev1.NodeSpec{Taints: node.Spec.Taints},
 		Status: corev1.NodeStatus{
@@ -27,15 +31,6 @@ func TrimNode(node *corev1.Node) *corev1.Node {
 			NodeInfo: corev1.NodeSystemInfo{BootID: node.Status.NodeInfo.BootID, SystemUUID: node.Status.NodeInfo.SystemUUID},
 		},
 	}
-}
-
-// withSharedText returns a map whose strings are those of other nodes, where they are equal.
-func withSharedText(m map[string]string) map[string]string {
-	shared := make(map[string]string, len(m))
-	for key, value := range m {
-		shared[unique.Make(key).Value()] = unique.Make(value).Value()
-	}
-	return shared
 }
 
 // StateOfCRD takes nil for a CRD that does not exist.

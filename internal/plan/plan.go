@@ -65,6 +65,8 @@ type Result struct {
 	Released []ledger.Key
 	Rejected []Rejection
 	Failures []Failure
+	// Undecided has the rules and groups whose outcome depends on something unknown.
+	Undecided []ledger.Origin
 	// Standings has one for each of the input's groups.
 	Standings []Standing
 	// Counted are the reports that count, in the order in which they are merged.

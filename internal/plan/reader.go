@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unique"
 
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
@@ -20,6 +19,7 @@ import (
 // ReportReader makes Reports that share whatever they have in common, which in a fleet is nearly everything.
 // The zero ReportReader is ready for use.
 type ReportReader struct {
+	texts       intern.Texts
 	flags       intern.Table[nfd.FlagFeatureSet]
 	attributes  intern.Table[nfd.AttributeFeatureSet]
 	instances   intern.Table[nfd.InstanceFeatureSet]
@@ -55,11 +55,11 @@ func (rr *ReportReader) Read(object *kube.RawReport) *Report {
 	features := object.Spec.Features
 	r.shared = make([]any, 0, len(features.Flags)+len(features.Attributes)+len(features.Instances)+2)
 	r.Spec.Features = nfd.Features{
-		Flags:      readFeatures(r, &rr.flags, features.Flags),
-		Attributes: readFeatures(r, &rr.attributes, features.Attributes),
-		Instances:  readFeatures(r, &rr.instances, features.Instances),
+		Flags:      readFeatures(r, &rr.texts, &rr.flags, features.Flags),
+		Attributes: readFeatures(r, &rr.texts, &rr.attributes, features.Attributes),
+		Instances:  readFeatures(r, &rr.texts, &rr.instances, features.Instances),
 	}
-	r.Spec.Labels = hold(r, rr.labels.Get(object.Spec.Labels, func() map[string]string { return withSharedText(decoded[map[string]string](object.Spec.Labels)) }))
+	r.Spec.Labels = hold(r, rr.labels.Get(object.Spec.Labels, func() map[string]string { return rr.texts.Map(decoded[map[string]string](object.Spec.Labels)) }))
 	if text, ok := object.Annotations[api.ProvenanceAnnotation]; ok {
 		r.Provenance = hold(r, rr.provenances.Get(provenanceKey(text, &r.Spec), func() api.Provenance {
 			provenance, _ := api.DecodeProvenance(text, &r.Spec)
@@ -81,10 +81,10 @@ func provenanceKey(text string, spec *nfd.NodeFeatureSpec) []byte {
 	return key
 }
 
-func readFeatures[V any](r *Report, table *intern.Table[V], raw map[string]json.RawMessage) map[string]V {
+func readFeatures[V any](r *Report, texts *intern.Texts, table *intern.Table[V], raw map[string]json.RawMessage) map[string]V {
 	features := make(map[string]V, len(raw))
 	for name, text := range raw {
-		features[unique.Make(name).Value()] = hold(r, table.Get(text, func() V { return decoded[V](text) }))
+		features[texts.Of(name)] = hold(r, table.Get(text, func() V { return decoded[V](text) }))
 	}
 	return features
 }

@@ -41,7 +41,7 @@ func (r *Report) Refers() bool { return r.FeatureSet != "" && !r.has(api.SharedF
 func (r *Report) Whole(set *FeatureSet) *Report {
 	whole := *r
 	if set == nil || set.Elements == nil {
-		whole.Provenance.Unknown = withEntry(r.Provenance.Unknown, api.SharedFeature, "the FeatureSet "+r.FeatureSet+" is missing")
+		whole.Provenance.Unknown = withEntry(r.Provenance.Unknown, api.SharedFeature, "the FeatureSet "+r.FeatureSet+" is missing, damaged or unreadable")
 	} else {
 		whole.Spec.Features.Attributes = withEntry(r.Spec.Features.Attributes, api.SharedFeature, nfd.AttributeFeatureSet{Elements: set.Elements})
 	}

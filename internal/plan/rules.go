@@ -83,7 +83,11 @@ func (p *pass) evaluate(origin ledger.Origin, rule *rules.Rule, scope *rules.Sco
 	if p.Trace != nil {
 		p.Trace(origin, rule, scope)
 	}
-	return scope.Evaluate(rule)
+	outcome := scope.Evaluate(rule)
+	if outcome.State == rules.Unknown {
+		p.Undecided = append(p.Undecided, origin)
+	}
+	return outcome
 }
 
 func (p *pass) wouldEvictOnAbsence(rule *rules.Rule) bool {

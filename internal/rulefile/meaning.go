@@ -7,7 +7,11 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/holdfast-k8s/holdfast/internal/config"
@@ -37,10 +41,23 @@ func (r *Reader) checkIdentity(node *yaml.Node) {
 	r.seen[id] = fmt.Sprintf("%s:%d", r.file, name.Line)
 }
 
+func (r *Reader) checkMetadata(node *yaml.Node, meta metav1.ObjectMeta) {
+	for name, faults := range map[string]field.ErrorList{
+		"labels":      metavalidation.ValidateLabels(meta.Labels, field.NewPath("metadata", "labels")),
+		"annotations": apivalidation.ValidateAnnotations(meta.Annotations, field.NewPath("metadata", "annotations")),
+		"finalizers":  apivalidation.ValidateFinalizers(meta.Finalizers, field.NewPath("metadata", "finalizers")),
+	} {
+		for _, fault := range faults {
+			r.errorf(find(node, "metadata", name), "%v", fault)
+		}
+	}
+}
+
 func (r *Reader) checkRules(node *yaml.Node, object *nfd.NodeFeatureRule) {
 	if r.NamesOnly {
 		return
 	}
+	r.checkMetadata(node, object.ObjectMeta)
 	set := plan.NewRuleSet(object, nil)
 	for i, rule := range set.Rules {
 		at := find(node, "spec", "rules", strconv.Itoa(i))
@@ -64,6 +81,7 @@ func (r *Reader) checkGroup(node *yaml.Node, object *nfd.NodeFeatureGroup) {
 	if r.NamesOnly {
 		return
 	}
+	r.checkMetadata(node, object.ObjectMeta)
 	group, annotations := r.Settings.NewGroup(object, nil), find(node, "metadata", "annotations")
 	if group.Invalid != nil {
 		r.errorf(annotations, "%v", group.Invalid)

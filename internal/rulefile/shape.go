@@ -120,9 +120,9 @@ func (r *Reader) checkMap(node *yaml.Node, t reflect.Type, whole bool) {
 		switch field, known := fields[key.Value]; {
 		case key.Tag == "!!merge":
 			whole = false
-			if value.Kind != yaml.SequenceNode {
-				r.checkShape(value, t, false)
-			}
+			r.checkMerged(value, t)
+		case t.Kind() == reflect.Map && resolve(value).Tag == "!!null":
+			r.errorf(key, "%s has no value, so the API server would drop it%s", key.Value, emptyHint(t.Elem()))
 		case t.Kind() == reflect.Map:
 			r.checkShape(value, t.Elem(), true)
 		case known:
@@ -139,6 +139,23 @@ func (r *Reader) checkMap(node *yaml.Node, t reflect.Type, whole bool) {
 			r.errorf(node, "%s is missing", name)
 		}
 	}
+}
+
+func (r *Reader) checkMerged(node *yaml.Node, t reflect.Type) {
+	merged := []*yaml.Node{node}
+	if node.Kind == yaml.SequenceNode {
+		merged = node.Content
+	}
+	for _, part := range merged {
+		r.checkShape(part, t, false)
+	}
+}
+
+func emptyHint(t reflect.Type) string {
+	if t.Kind() == reflect.String {
+		return `; for an empty one, write ""`
+	}
+	return "; an expression is needed, such as {op: Exists}"
 }
 
 // fieldsOf returns the types of a struct's fields by their JSON names.

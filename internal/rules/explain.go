@@ -48,7 +48,7 @@ func (t *term) explain(scope *Scope) (checks []Check) {
 	check := func(field, expected, actual string, v verdict) {
 		switch v.state {
 		case Unknown:
-			actual = "unknown, because of " + strings.Join(slices.Compact(slices.Sorted(slices.Values(v.causes))), ", ")
+			actual = "unknown: no data from " + strings.Join(slices.Compact(slices.Sorted(slices.Values(v.causes))), ", ")
 		case Failed:
 			actual += "; " + strings.TrimPrefix(v.err.Error(), field+": ")
 		}

@@ -107,7 +107,7 @@ func Counted(count int, noun string) string {
 // FirstOf names the first few, and counts the rest.
 func FirstOf(names []string) string {
 	const shown = 3
-	if len(names) <= shown {
+	if len(names) <= shown+1 {
 		return strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)

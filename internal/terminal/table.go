@@ -89,7 +89,7 @@ func (p *Printer) writeRow(cells []string, styles []Style, widths []int, indent 
 	}
 }
 
-// wrap breaks text after a space or a slash if it can, and else anywhere.
+// wrap breaks text after a space, a slash or a dot if it can, and else anywhere.
 func wrap(text string, limit int) (lines []string) {
 	for width(text) > limit {
 		end, used := 0, 0
@@ -104,7 +104,7 @@ func wrap(text string, limit int) (lines []string) {
 		}
 		if space := strings.LastIndex(text[:end+1], " "); space > 0 {
 			end = space
-		} else if slash := strings.LastIndex(text[:end], "/"); slash > 0 {
+		} else if slash := strings.LastIndexAny(text[:end], "/."); slash > 0 {
 			end = slash + 1
 		}
 		lines, text = append(lines, text[:end]), strings.TrimLeft(text[end:], " ")

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -81,7 +82,9 @@ func (t *trial) idleWorker() {
 	before, began := len(as.Requests()), time.Now()
 	defer t.progress.show("Idle worker", int(t.idle.Seconds()), func() int { return int(time.Since(began).Seconds()) })()
 	kube.Sleep(t.e.Ctx, t.idle)
-	t.column.values[workerRequests] = float64(len(as.Requests()[before:].Where(func(r cluster.Request) bool { return r.Verb != "watch" })))
+	t.column.values[workerRequests] = float64(len(as.Requests()[before:].Where(func(r cluster.Request) bool {
+		return r.Verb != "watch" || strings.Contains(r.URI, "sendInitialEvents")
+	})))
 	t.column.values[workerMemory], t.column.values[workerOwnMemory] = t.memory(worker, "VmRSS"), t.memory(worker, "RssAnon")
 }
 

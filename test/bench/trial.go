@@ -112,6 +112,8 @@ func (t *trial) newRules() {
 	t.column.values[ruleReads], t.column.values[ruleWrites] = float64(len(requests.Reads())), float64(len(requests.Writes()))
 
 	t.addRule(newRule("none", "kernel.version", "major", "2"))
+	// A pass that writes nothing shows in no request, so it gets as long as the pass that wrote.
+	kube.Sleep(t.e.Ctx, min(time.Duration(t.column.values[ruleTime]*float64(time.Second)), 10*time.Second))
 	t.column.values[idleRuleRequests] = float64(len(t.settle()))
 }
 

@@ -148,6 +148,9 @@ func TestSharingIsOnOnlyForANewInstall(t *testing.T) {
 			t.Fatalf("after %+v, sharing is %t", step, got)
 		}
 	}
+	if forced := (helm.Release{T: t, Env: e, Name: "holdfast"}).Do("template", helm.Chart, "--set=migration.force=true"); strings.Contains(forced, "-share-features") {
+		t.Error("an install that is forced in beside NFD shares")
+	}
 	for name, want := range map[string]bool{"holdfast": true, "nfd": false} {
 		if got := strings.Contains(helm.Release{T: t, Env: e, Name: name}.Do("template", helm.Chart), "-share-features"); got != want {
 			t.Errorf("with no cluster, sharing for the release %s is %t", name, got)

@@ -116,7 +116,9 @@ func TestEveryPlanComesTrue(t *testing.T) {
 func TestPlanFindsWhatWouldBeStrandedAndEvicted(t *testing.T) {
 	s := newCLISite(t, "{enableTaints: true}", "{}")
 	selector := labels{gpuLabel: "true"}
-	s.CreateDaemonSet("driver", func(set *appsv1.DaemonSet) { set.Spec.Template.Spec.NodeSelector = selector })
+	s.CreateDaemonSet("driver", func(set *appsv1.DaemonSet) {
+		set.Spec.Template.Spec.NodeSelector, set.Spec.Template.Spec.Tolerations = selector, []corev1.Toleration{{Key: "example.com/drain", Operator: corev1.TolerationOpExists}}
+	})
 	s.WaitForDaemonPod("driver", "gpu-1")
 	pod := `metadata: {labels: {a: b}}, spec: {restartPolicy: %s, containers: [{name: c, image: i}], affinity: {nodeAffinity: ` +
 		`{requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: %s, operator: Exists}]}]}}}}`
@@ -136,13 +138,18 @@ func TestPlanFindsWhatWouldBeStrandedAndEvicted(t *testing.T) {
 		t.Errorf("plan exits with %d, and would evict %+v", code, evicted)
 	}
 
+	// The driver's pods stay on nodes that are closed to new ones, and go with the label all the same.
+	s.WaitForDaemonPod("driver", "gpu-2")
+	s.UpdateNode("gpu-2", func(node *corev1.Node) {
+		node.Spec.Taints = []corev1.Taint{{Key: "maintenance", Effect: corev1.TaintEffectNoSchedule}}
+	})
 	const renaming = "sources: {pci: {deviceLabelFields: [class, vendor, device]}}"
 	s.expect(4, "plan -f "+s.file(renaming), "2 nodes (gpu-1, gpu-2)", "- label "+gpuLabel, "+ label "+prefix+"pci-0302_10de_20b0.present", "/driver 2 -> 0 loses every node")
 	var stranded []string
 	for _, w := range s.comeTrue(4, func() { s.reconfigure("worker", "{"+renaming+"}") }, "-f", s.file(renaming)).Stranded {
 		stranded = append(stranded, fmt.Sprint(w.Kind, " ", w.Name, " ", w.NodesBefore, " ", w.NodesAfter))
 	}
-	if diff := cmp.Diff([]string{"DaemonSet driver 2 0", "Deployment web 2 0", "StatefulSet db 2 0", "Job train 2 0", "Pod bare 2 0"}, stranded); diff != "" {
+	if diff := cmp.Diff([]string{"DaemonSet driver 2 0", "Deployment web 1 0", "StatefulSet db 1 0", "Job train 1 0", "Pod bare 1 0"}, stranded); diff != "" {
 		t.Error(diff)
 	}
 	s.Eventually("the driver to lose its pods, as planned", func() error {

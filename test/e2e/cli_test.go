@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
@@ -27,20 +28,23 @@ func TestExplainSaysWhyAndWhyNot(t *testing.T) {
 	s.RecordNode("plain").WaitFor("the third party's label", cluster.HasLabel("example.com/third"))
 	s.settle()
 	for command, texts := range map[string][]string{
-		"gpu-1":                         {"worker:pci.device label " + gpuLabel + "=true saw class=0302", "rule:vendor/newer", "OVERRIDDEN", "REFUSED", `vendor In [10de] "10de"`},
-		"gpu-1 example.com/gpu":         {"=second is on gpu-1", `rule:vendor/newer gives "second"`, `rule:vendor/gpu gives "first", and is overridden`},
-		"plain example.com/gpu":         {"is not on plain", "rule:vendor/gpu does not match", `NO pci.device vendor In [10de] "8086"`},
-		"gpu-1 denied.example/x":        {"is refused", "denyLabelNs"},
-		"gpu-1 example.com/bad":         {"is refused", "names no attribute"},
-		"gpu-1 example.com/t":           {"is refused", "enableTaints"},
-		"gpu-1 kernel-version.major":    {"worker:kernel.version gives", "saw major=6"},
-		"plain pci-0200_8086.present":   {"deviceClassWhitelist leaves it out"},
-		"plain pci-0302_10de.present":   {"nothing that the worker found"},
-		"plain kernel-config.IOMMU":     {"configOpts leaves it out"},
-		"plain nvidia":                  {"worker:custom/own does not match", `vendor In [10de] "8086"`},
-		"plain example.com/third":       {"object:" + s.Namespace + "/other gives"},
-		"node/plain kubernetes.io/os":   {"is not Holdfast's"},
-		"gpu-1 example.com/gpus=second": {"no report, rule or group gives it; did you mean example.com/gpu?"},
+		"gpu-1":                            {"worker:pci.device label pci-0302_10de.present=true saw class=0302", "rule:vendor/newer", "OVERRIDDEN", "REFUSED", `vendor In [10de] "10de"`},
+		"gpu-1 example.com/gpu":            {"=second is on gpu-1", `rule:vendor/newer gives "second"`, `rule:vendor/gpu gives "first", and is overridden`},
+		"plain example.com/gpu":            {"is not on plain", "rule:vendor/gpu does not match", `NO pci.device vendor In [10de] "8086"`},
+		"gpu-1 denied.example/x":           {"is refused", "denyLabelNs"},
+		"gpu-1 example.com/bad":            {"is refused", "names no attribute"},
+		"gpu-1 example.com/t":              {"is refused", "enableTaints"},
+		"gpu-1 kernel-version.major":       {"worker:kernel.version gives", "saw major=6"},
+		"plain pci-0200_8086.present":      {"deviceClassWhitelist leaves it out"},
+		"plain pci-0302_10de.present":      {"nothing that the worker found"},
+		"plain kernel-config.IOMMU":        {"configOpts leaves it out"},
+		"gpu-1 pci-0302_10de_20b0.present": {"deviceLabelFields leaves it out"},
+		"plain rdma.capable":               {"an RDMA device"},
+		"plain gpu":                        {"did you mean example.com/gpu?"},
+		"plain nvidia":                     {"worker:custom/own does not match", `vendor In [10de] "8086"`},
+		"plain example.com/third":          {"object:" + s.Namespace + "/other gives"},
+		"node/plain kubernetes.io/os":      {"is not Holdfast's"},
+		"gpu-1 example.com/gpus=second":    {"no report, rule or group gives it; did you mean example.com/gpu?"},
 	} {
 		s.expect(0, "explain "+command, texts...)
 	}
@@ -95,7 +99,9 @@ func TestStatusShowsHoldsAndReleaseEndsThem(t *testing.T) {
 	s.expect(0, "release -node gpu-1 -key RuleDeleted", "Released on 1 node")
 	s.Must(all(cluster.LacksLabel(prefix+"deleted"), cluster.HasLabel(prefix+"broken"))(s.Node("gpu-1")))
 	s.Must(cluster.HasLabel(prefix + "deleted")(s.Node("gpu-2")))
-	s.expect(0, "release -all", "Released on 2 nodes")
+	s.CreateDaemonSet("needy", func(set *appsv1.DaemonSet) { set.Spec.Template.Spec.NodeSelector = labels{prefix + "broken": "x"} })
+	s.expect(4, "release -node gpu-2", "/needy 2 -> 1 loses gpu-2", "Nothing was changed")
+	s.expect(0, "release -all -yes", "Released on 2 nodes")
 	if status := s.settle(); status.Held != 0 {
 		t.Errorf("there are still holds: %+v", status.Holds)
 	}
@@ -113,6 +119,9 @@ func TestStatusShowsHoldsAndReleaseEndsThem(t *testing.T) {
 		}
 		return nil
 	})
+	s.expect(3, "plan -f "+s.file(ruleManifest("more", "name: r, labels: {more: x}, "+onGPU)), "More may happen on 1 node (new)")
+	s.expect(3, "plan -f "+s.file(ruleManifest("more", `name: r, matchFeatures: [{feature: kernel.version, matchExpressions: {full: {op: Gt, value: ["5"]}}}]`)), "rule more/r fails")
+	s.expect(1, "plan -n default -f "+s.file("core: {}"), "they are in "+s.Namespace)
 }
 
 func TestEachUsualMistakeGetsOneLine(t *testing.T) {

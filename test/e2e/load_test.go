@@ -88,15 +88,16 @@ func TestTheMasterSlowsDownWhenTheAPIServerPushesBack(t *testing.T) {
 		mu.Lock()
 		times = append(times, time.Now())
 		mu.Unlock()
-		answerWith(http.StatusServiceUnavailable, metav1.StatusReasonServiceUnavailable)(w, r, forward)
+		answerWith(http.StatusTooManyRequests, metav1.StatusReasonTooManyRequests)(w, r, forward)
 	}))
-	master := startMaster(e, proxy.Identity, "-nfd-api-parallelism=2")
-	waitForMetric(e, master, 18, "nfd_master_node_update_failures_total")
+	master := startMaster(e, proxy.Identity, "-nfd-api-parallelism=10")
+	writes.await(e, 26)
 	proxy.Inject(nil)
 	waitForMetric(e, master, count, "nfd_master_node_updates_total")
 	mu.Lock()
 	defer mu.Unlock()
-	assertSpaced(t, times[12:18], time.Second/4)
+	// Ten workers that each obeyed Retry-After by itself would send these at once.
+	assertSpaced(t, times[20:26], time.Second/4)
 }
 
 func isPatch(r *http.Request) bool { return r.Method == http.MethodPatch }

@@ -125,7 +125,15 @@ func TestAMissingOrChangedFeatureSetIsUnknown(t *testing.T) {
 	worker, verify := s.startWorker("-share-features"), s.guard()
 	name, sets := s.waitForShared(true).Annotations[api.FeatureSetAnnotation], s.Dynamic.Resource(v1alpha1.FeatureSets).Namespace(s.Namespace)
 
+	// With no worker to offer it, the master stores a deleted set again by itself.
 	worker.Stop()
+	s.Must(sets.Delete(s.Ctx, name, metav1.DeleteOptions{}))
+	s.Eventually("the set to be back", func() error {
+		_, err := sets.Get(s.Ctx, name, metav1.GetOptions{})
+		return err
+	})
+	waitUntilUnready(s.Env, s.Start(cluster.Command{Args: []string{"master", "-no-publish"}, As: s.NewIdentity("blind", masterRights("featuresets"))}), "featuresets")
+
 	_, err := sets.Patch(s.Ctx, name, types.MergePatchType, []byte(`{"spec": {"elements": {"IOMMU": null}}}`), metav1.PatchOptions{})
 	s.Must(err)
 	s.node.WaitFor("a hold", heldFor("InputUnknown"))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"math"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -66,7 +67,7 @@ func newCaches(client *kube.Client, options Options, to listener) *caches {
 	c := &caches{crds: map[string]crdWatch{}}
 	c.nodes = kube.NewMirror(client.Nodes(), kube.MirrorOptions[*corev1.Node, corev1.Node]{
 		Resource: "nodes", PageSize: options.PageSize, MaxBackoff: maxWatchBackoff,
-		Convert: plan.TrimNode, Index: nodeKey,
+		Convert: new(plan.NodeReader).Read, Index: nodeKey,
 		Changed: func(before, after *corev1.Node) {
 			switch {
 			case after == nil:
@@ -156,6 +157,7 @@ func (c *caches) nodeKeys() []string {
 	for i, node := range nodes {
 		keys[i] = nodeKey(node)
 	}
+	slices.Sort(keys)
 	return keys
 }
 

@@ -90,7 +90,7 @@ func (c *Controller) Sync(ctx context.Context) bool {
 
 // Ready returns nil if the controller could do its work now, and otherwise why not.
 func (c *Controller) Ready() error {
-	return errors.Join(c.caches.current(), c.states.refusal())
+	return errors.Join(c.caches.current(), c.caches.setsReady(), c.states.refusal())
 }
 
 // Lead lets the controller write for as long as valid says so. The caches must be complete.

@@ -36,8 +36,12 @@ func (c *Controller) reconcile(ctx context.Context, key string) error {
 	state := c.states.get(key)
 	// Read before the inputs, so that they are at least this new.
 	revisions := c.caches.revisions()
+	reports, err := c.caches.wholeReports(ctx, key)
+	if err != nil {
+		return err
+	}
 	result := c.plan(ctx, plan.Input{
-		Node: node, Earlier: state.annotations, Reports: c.caches.wholeReports(ctx, key),
+		Node: node, Earlier: state.annotations, Reports: reports,
 		Cluster: c.cluster(), Numbers: c.board.Offer(key), Now: c.clock.Now(),
 	})
 	if behind(revisions, result.Have.Seen, node) {
@@ -127,7 +131,7 @@ func (c *Controller) write(ctx context.Context, node *corev1.Node, patches []led
 	}
 	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
 	defer cancel()
-	written, err := ledger.Write(ctx, c.client.Nodes(), node, patches)
+	written, err := ledger.Write(ctx, c.client.NodesOnce(), node, patches)
 	c.throttle.note(err)
 	if written != node {
 		written = c.caches.nodes.Observe(written)

@@ -43,6 +43,11 @@ func (t *throttle) reserve() time.Duration {
 func (t *throttle) note(err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if seconds, asked := apierrors.SuggestsClientDelay(err); asked && isPushback(err) {
+		if resume := t.clock.Now().Add(min(time.Duration(seconds)*time.Second, lastRetry)); resume.After(t.next) {
+			t.next = resume
+		}
+	}
 	if isPushback(err) {
 		t.gap = min(max(2*t.gap, shortestGap), longestGap)
 	} else if t.gap = t.gap * 3 / 4; t.gap < shortestGap {

@@ -32,14 +32,15 @@ func (l *lease) claim(ctx context.Context) (held bool, err error) {
 		return true, nil
 	}
 	switch err := l.note(l.client.Get(ctx, api.LeaseName, metav1.GetOptions{})); {
+	case apierrors.IsNotFound(err) && l.isAnothers():
+		return false, nil // Its holder leads until it has noticed.
 	case apierrors.IsNotFound(err):
 		fresh := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: api.LeaseName}}
 		return true, l.note(l.client.Create(ctx, l.claimed(fresh), metav1.CreateOptions{}))
 	case err != nil:
 		return false, err
 	}
-	lasts := time.Duration(ptr.Deref(l.seen.Spec.LeaseDurationSeconds, 0)) * time.Second
-	if holder := l.holder(); holder != "" && holder != l.Identity && time.Since(l.since) < lasts {
+	if l.isAnothers() {
 		return false, nil
 	}
 	return true, l.note(l.client.Update(ctx, l.claimed(l.seen), metav1.UpdateOptions{}))
@@ -53,6 +54,11 @@ func (l *lease) release(ctx context.Context) error {
 	free := l.seen.DeepCopy()
 	free.Spec.HolderIdentity, free.Spec.LeaseDurationSeconds = new(""), new(int32(1))
 	return l.note(l.client.Update(ctx, free, metav1.UpdateOptions{}))
+}
+
+func (l *lease) isAnothers() bool {
+	holder := l.holder()
+	return holder != "" && holder != l.Identity && time.Since(l.since) < time.Duration(ptr.Deref(l.seen.Spec.LeaseDurationSeconds, 0))*time.Second
 }
 
 func (l *lease) holder() string {

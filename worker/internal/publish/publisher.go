@@ -199,7 +199,7 @@ func (p *Publisher) sync(ctx context.Context, existing *nfd.NodeFeature, report 
 	}
 	object := p.id.object(existing, report, p.resolved)
 	if p.sharing != nil {
-		p.sharing.apply(object)
+		p.sharing.apply(object, existing)
 	}
 	if existing != nil && existing.ManagedFields == nil && sameContent(existing, object) {
 		p.published = report

@@ -22,7 +22,7 @@ const (
 	setBackoff = time.Minute
 	// inlineSpread spreads the return to inline. The first worker's report lets the master store the set again,
 	// and the others then have nothing to write.
-	inlineSpread = 5 * time.Second
+	inlineSpread = 20 * time.Second
 )
 
 // sharing follows the FeatureSet of the node's kernel config. Only its existence matters here: the master checks its content.
@@ -41,12 +41,14 @@ type sharing struct {
 }
 
 // apply names the set on the object, and takes the kernel config out of it if the set exists.
-func (s *sharing) apply(object *nfd.NodeFeature) {
+func (s *sharing) apply(object, existing *nfd.NodeFeature) {
 	if s.name == "" {
 		return
 	}
 	metav1.SetMetaDataAnnotation(&object.ObjectMeta, api.FeatureSetAnnotation, s.name)
-	if s.mirror.Get(s.namespace, s.name) != nil {
+	// An API server that cannot answer is the last that should be sent the config again.
+	trusted := s.mirror.Awaited() && existing != nil && existing.Labels[api.SharedLabel] != "" && existing.Annotations[api.FeatureSetAnnotation] == s.name
+	if usable := s.mirror.Get(s.namespace, s.name); trusted || usable != nil && *usable {
 		s.inlineAt = time.Time{}
 	} else if !s.stillReferring() {
 		return
@@ -87,8 +89,9 @@ func (s *sharing) follow(ctx context.Context, report *Report) {
 	ctx, s.stop = context.WithCancel(ctx)
 	s.mirror = kube.NewMirror(s.client.Metadata.Resource(v1alpha1.FeatureSets).Namespace(s.namespace), kube.MirrorOptions[*metav1.PartialObjectMetadata, bool]{
 		Resource: v1alpha1.FeatureSets.Resource, FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, name).String(), MaxBackoff: setBackoff,
-		Convert: func(*metav1.PartialObjectMetadata) *bool { return new(true) },
+		Convert: func(set *metav1.PartialObjectMetadata) *bool { return new(set.DeletionTimestamp == nil) },
 		Changed: func(_, _ *bool) { s.wake() },
+		Listed:  s.wake,
 	})
 	go s.mirror.Run(ctx)
 	select {

@@ -98,17 +98,18 @@ features-d: {host: /etc/kubernetes/node-feature-discovery/features.d/, pod: /etc
 
 {{/*
 "true" if workers share their kernel configs. NFD's master cannot read such reports, so unless the owner says otherwise
-an upgrade keeps what runs, and only a new install shares. With no cluster to ask, only the name tells a new install.
+an upgrade keeps what runs, and only a new install that is not forced in beside NFD shares. With no cluster to ask, only the name tells a new install.
 */}}
 {{- define "holdfast.sharing" -}}
 {{- $share := .Values.worker.shareFeatures -}}
 {{- if not (kindIs "bool" $share) -}}
-{{- $share = contains "holdfast" .Release.Name -}}
+{{- $share = false -}}
 {{- if .Release.IsUpgrade -}}
 {{- $live := lookup "apps/v1" "DaemonSet" (include "holdfast.namespace" .) (include "holdfast.componentName" (list . "worker")) -}}
 {{- if $live }}{{ $share = has "-share-features" (include "holdfast.liveArguments" $live | fromJsonArray) }}{{ end -}}
-{{- else if not (or $share (.Values.migration).force) -}}
-{{- $share = lookup "v1" "Namespace" "" "kube-system" -}}
+{{- else if not (.Values.migration).force -}}
+{{- $share = contains "holdfast" .Release.Name -}}
+{{- if not $share }}{{ $share = lookup "v1" "Namespace" "" "kube-system" }}{{ end -}}
 {{- end -}}
 {{- end -}}
 {{- if $share }}true{{ end -}}
