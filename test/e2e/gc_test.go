@@ -53,7 +53,8 @@ func TestGCDeletesOnlyTheObjectsOfDepartedNodes(t *testing.T) {
 	if idle := id.Requests()[busy:]; len(idle) > 0 {
 		t.Errorf("an idle gc sent:\n%s", idle)
 	}
-	if refused := id.Requests().Where(func(r cluster.Request) bool { return r.Code == http.StatusForbidden }); len(refused) > 0 {
+	// It may ask for FeatureSets, and does without them.
+	if refused := id.Requests().Where(func(r cluster.Request) bool { return r.Code == http.StatusForbidden && r.Resource != "featuresets" }); len(refused) > 0 {
 		t.Errorf("NFD's rights did not allow:\n%s", refused)
 	}
 	if _, found := daemon.Metrics().Sum("nfd_gc_build_info"); !found {
