@@ -6,8 +6,8 @@ import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/holdfast-k8s/holdfast/api"
+	"github.com/holdfast-k8s/holdfast/internal/hostfs"
 	"github.com/holdfast-k8s/holdfast/worker/internal/detect"
-	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/cpu"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/custom"

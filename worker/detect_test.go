@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -19,23 +18,9 @@ import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/holdfast-k8s/holdfast/internal/config"
-	"github.com/holdfast-k8s/holdfast/worker/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/worker/internal/detecttest"
 )
-
-const capturesDir = "../../shared/hosts"
-
-func unpackCapture(t testing.TB, name string) string {
-	t.Helper()
-	archive := filepath.Join(capturesDir, name+".tar.gz")
-	if _, err := os.Stat(archive); err != nil {
-		t.Skipf("needs the captures of real machines: %v", err)
-	}
-	root := t.TempDir()
-	if output, err := exec.Command("tar", "-xzf", archive, "-C", root).CombinedOutput(); err != nil {
-		t.Fatalf("unpacking %s: %v\n%s", archive, err, output)
-	}
-	return root
-}
 
 // flatFeatures has an entry for each feature, element and attribute of an instance.
 func flatFeatures(features nfd.Features) map[string]any {
@@ -70,12 +55,12 @@ func TestCapturedHostsGiveWhatNFDGives(t *testing.T) {
 		"arm64-board", "cloud-vm", "gpu-server", "hybrid-laptop", "nvdimm-server", "offline-cpus", "sriov-server",
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, err := Detect(t.Context(), DefaultConfig(), unpackCapture(t, name), "node")
-			if faults := hosttest.Faults(got); err != nil || len(faults)+len(got.Dropped) > 0 {
+			got, err := Detect(t.Context(), DefaultConfig(), hosttest.Capture(t, name), "node")
+			if faults := detecttest.Faults(got); err != nil || len(faults)+len(got.Dropped) > 0 {
 				t.Fatalf("error %v, faults %v, dropped %v", err, faults, got.Dropped)
 			}
 			var want nfd.NodeFeatureSpec
-			text, _ := os.ReadFile(filepath.Join(capturesDir, name+".expected.json"))
+			text, _ := os.ReadFile(hosttest.CaptureFile(t, name+".expected.json"))
 			if err := json.Unmarshal(text, &want); err != nil {
 				t.Fatal(err)
 			}
@@ -94,7 +79,7 @@ func TestCapturedHostsGiveWhatNFDGives(t *testing.T) {
 }
 
 func TestEveryDistributionGetsItsLabels(t *testing.T) {
-	files, _ := filepath.Glob(filepath.Join(unpackCapture(t, "os-release"), "*"))
+	files, _ := filepath.Glob(filepath.Join(hosttest.Capture(t, "os-release"), "*"))
 	if len(files) == 0 {
 		t.Fatal("the archive is empty")
 	}
@@ -103,7 +88,7 @@ func TestEveryDistributionGetsItsLabels(t *testing.T) {
 	for _, file := range files {
 		text, _ := os.ReadFile(file)
 		got, err := Detect(t.Context(), cfg, hosttest.New(t, hosttest.Files{"etc/os-release": string(text)}), "")
-		labels := hosttest.Labels(got)
+		labels := detecttest.Labels(got)
 		if err != nil || len(got.Dropped) > 0 || labels["system-os_release.ID"] == "" ||
 			strings.Contains(string(text), "\nVERSION_ID=") && labels["system-os_release.VERSION_ID.major"] == "" {
 			t.Errorf("%s: error %v, labels %v, dropped %v", filepath.Base(file), err, labels, got.Dropped)
@@ -129,7 +114,7 @@ sources:
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(map[string]string{"kernel-config.HZ": "250", "pci-1521.present": "true"}, hosttest.Labels(got)); diff != "" {
+	if diff := cmp.Diff(map[string]string{"kernel-config.HZ": "250", "pci-1521.present": "true"}, detecttest.Labels(got)); diff != "" {
 		t.Error(diff)
 	}
 	published := slices.Sorted(maps.Keys(got.Spec.Features.Attributes))
@@ -158,7 +143,7 @@ sources:
 		"usb-0e_A1.present": "true", "network-sriov.capable": "true",
 		"fake-fakefeature1": "no", "fake-fakefeature2": "true", "fake-fakefeature3": "true", "fake-mine": "1",
 	}
-	if diff := cmp.Diff(want, hosttest.Labels(got)); err != nil || diff != "" {
+	if diff := cmp.Diff(want, detecttest.Labels(got)); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 }
@@ -168,7 +153,7 @@ func TestAPlainMachineLogsNoErrors(t *testing.T) {
 	// It has no DMI, cpufreq, SELinux, swap, modules, kernel config or bus of any kind.
 	root := hosttest.New(t, hosttest.Files{"proc/sys/kernel/osrelease": "6.6.31+rpt-rpi", "etc/os-release": "ID=debian"})
 	got, err := Detect(klog.NewContext(t.Context(), logger), DefaultConfig(), root, "node")
-	if faults := hosttest.Faults(got); err != nil || len(faults)+len(got.Dropped)+len(got.Warnings) > 0 {
+	if faults := detecttest.Faults(got); err != nil || len(faults)+len(got.Dropped)+len(got.Warnings) > 0 {
 		t.Errorf("error %v, faults %v, dropped %v, warnings %v", err, faults, got.Dropped, got.Warnings)
 	}
 	for _, entry := range logger.GetSink().(ktesting.Underlier).GetBuffer().Data() {
@@ -189,7 +174,7 @@ func TestDeprecatedSourcesReplaceLabelSources(t *testing.T) {
 	cfg := DefaultConfig()
 	cfg.Core.Sources = []string{"system"}
 	got, err := Detect(t.Context(), cfg, hosttest.New(t, hosttest.Files{"etc/os-release": "ID=x"}), "node")
-	if diff := cmp.Diff(map[string]string{"system-os_release.ID": "x"}, hosttest.Labels(got)); err != nil || diff != "" {
+	if diff := cmp.Diff(map[string]string{"system-os_release.ID": "x"}, detecttest.Labels(got)); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 }
@@ -213,7 +198,7 @@ func TestARootWithoutMountsIsUnknownNotEmpty(t *testing.T) {
 
 func BenchmarkPass(b *testing.B) {
 	for _, name := range []string{"gpu-server", "nvdimm-server"} {
-		root := unpackCapture(b, name)
+		root := hosttest.Capture(b, name)
 		b.Run(name+"/first", func(b *testing.B) {
 			for b.Loop() {
 				if _, err := Detect(b.Context(), DefaultConfig(), root, "node"); err != nil {

@@ -11,8 +11,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/holdfast-k8s/holdfast/internal/daemon"
+	"github.com/holdfast-k8s/holdfast/internal/notice"
 	"github.com/holdfast-k8s/holdfast/worker/internal/detect"
-	"github.com/holdfast-k8s/holdfast/worker/internal/notice"
 	"github.com/holdfast-k8s/holdfast/worker/internal/publish"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/holdfast-k8s/holdfast/worker/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/internal/hosttest"
 )
 
 func TestOptionsThatCanMatchNothingGetAWarning(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/klog/v2"
 
-	"github.com/holdfast-k8s/holdfast/worker/internal/notice"
+	"github.com/holdfast-k8s/holdfast/internal/notice"
 )
 
 // maxWatchedFolders leaves inotify instances, of which a user has 128 by default, for the rest of the node.

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/holdfast-k8s/holdfast/internal/hostfs"
+	"github.com/holdfast-k8s/holdfast/internal/hosttest"
 	"github.com/holdfast-k8s/holdfast/worker/internal/detect"
-	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
-	"github.com/holdfast-k8s/holdfast/worker/internal/hosttest"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/custom"
 )
 

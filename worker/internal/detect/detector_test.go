@@ -17,9 +17,10 @@ import (
 	"k8s.io/klog/v2/textlogger"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
+	"github.com/holdfast-k8s/holdfast/internal/hostfs"
+	"github.com/holdfast-k8s/holdfast/internal/hosttest"
 	"github.com/holdfast-k8s/holdfast/worker/internal/detect"
-	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
-	"github.com/holdfast-k8s/holdfast/worker/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/worker/internal/detecttest"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source"
 )
 
@@ -60,7 +61,7 @@ func TestOnlyAbsenceRemovesALabel(t *testing.T) {
 		got := d.Pass(ctx)
 		_, stale := got.Provenance.Stale["s.a"]
 		_, unknown := got.Provenance.Unknown["s.a"]
-		labels := hosttest.Labels(got)
+		labels := detecttest.Labels(got)
 		if labels["s-a.x"] != lastGood || labels["s-b.x"] != "fine" || len(got.Provenance.Labels) != len(labels) ||
 			stale != (failing && lastGood != "") || unknown != (failing && lastGood == "") {
 			t.Fatalf("step %d, %s after %q: %+v", step, state, lastGood, got)
@@ -84,7 +85,7 @@ func TestAFeatureFixedAtBootIsNeverLost(t *testing.T) {
 			d := detector(options, feature)
 			d.Seed(&got.Spec, got.Provenance)
 			got = d.Pass(t.Context())
-			if kept := hosttest.Labels(got)["s-a.x"] == "1"; hosttest.Faults(got)["s.a"] == "" || kept != (unpublished == nil) {
+			if kept := detecttest.Labels(got)["s-a.x"] == "1"; detecttest.Faults(got)["s.a"] == "" || kept != (unpublished == nil) {
 				t.Errorf("unpublished %v, restart %d: %+v", unpublished, restart, got)
 			}
 		}
@@ -167,7 +168,7 @@ func TestSourceLists(t *testing.T) {
 	} {
 		options := detect.Options{FeatureSources: strings.Fields(test.features), LabelSources: strings.Fields(test.labels)}
 		got := detect.New(host, sources, options).Pass(t.Context())
-		names := append(slices.Sorted(maps.Keys(got.Spec.Features.Attributes)), slices.Sorted(maps.Keys(hosttest.Labels(got)))...)
+		names := append(slices.Sorted(maps.Keys(got.Spec.Features.Attributes)), slices.Sorted(maps.Keys(detecttest.Labels(got)))...)
 		if strings.Join(names, " ") != test.want || strings.Join(got.Warnings, "") != test.warning {
 			t.Errorf("%+v: got %v, %v", test, names, got.Warnings)
 		}
@@ -176,7 +177,7 @@ func TestSourceLists(t *testing.T) {
 
 func TestBoot(t *testing.T) {
 	root := hosttest.New(t, nil)
-	d := hosttest.Detector(t, root, source.Source{})
+	d := detecttest.Detector(t, root, source.Source{})
 	if id, began := d.Boot(); id != "" || !began.IsZero() {
 		t.Errorf("a bare host gives %q, %v", id, began)
 	}

@@ -10,9 +10,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/klog/v2"
 
+	"github.com/holdfast-k8s/holdfast/internal/hostfs"
+	"github.com/holdfast-k8s/holdfast/internal/hosttest"
 	"github.com/holdfast-k8s/holdfast/worker/internal/detect"
-	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
-	"github.com/holdfast-k8s/holdfast/worker/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/worker/internal/detecttest"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/local"
 )
 
@@ -58,7 +59,7 @@ func (h *filesHost) expect(labels, faults string) detect.Result {
 	if !maps.Equal(got.Spec.Labels, want) {
 		h.t.Fatalf("got %v, want %v", got.Spec.Labels, want)
 	}
-	if text := fmt.Sprint("stale ", got.Provenance.Stale, " unknown ", got.Provenance.Unknown); faults == "" && len(hosttest.Faults(got)) > 0 || !strings.Contains(text, faults) {
+	if text := fmt.Sprint("stale ", got.Provenance.Stale, " unknown ", got.Provenance.Unknown); faults == "" && len(detecttest.Faults(got)) > 0 || !strings.Contains(text, faults) {
 		h.t.Fatalf("got %s, want %q", text, faults)
 	}
 	return got

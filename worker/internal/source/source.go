@@ -6,7 +6,7 @@ package source
 import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
+	"github.com/holdfast-k8s/holdfast/internal/hostfs"
 )
 
 // Source is a group of features that is turned on and off as one.

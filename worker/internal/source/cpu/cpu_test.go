@@ -10,8 +10,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/klauspost/cpuid/v2"
 
-	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
-	"github.com/holdfast-k8s/holdfast/worker/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/internal/hostfs"
+	"github.com/holdfast-k8s/holdfast/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/worker/internal/detecttest"
 )
 
 type files = hosttest.Files
@@ -117,10 +118,10 @@ func TestAttributes(t *testing.T) {
 		}, "core_count=2 hardware_multithreading=true socket_count=2 thread_count=3"},
 		{"topology", xeon(), files{cpus + "cpu0/topology/thread_siblings_list": hosttest.Broken}, "unknown"},
 	} {
-		result := hosttest.Detector(t, hosttest.New(t, test.files), New(DefaultConfig(), test.p)).Pass(t.Context())
+		result := detecttest.Detector(t, hosttest.New(t, test.files), New(DefaultConfig(), test.p)).Pass(t.Context())
 		set, present := result.Spec.Features.Attributes["cpu."+test.feature]
 		got := pairs(set.Elements)
-		if len(hosttest.Faults(result)) > 0 {
+		if len(detecttest.Faults(result)) > 0 {
 			got += "unknown"
 		} else if !present {
 			got = "absent"
@@ -151,7 +152,7 @@ func TestLabels(t *testing.T) {
 		"cpu-model.family": "6", "cpu-model.id": "143", "cpu-model.vendor_id": "Intel", "cpu-model.hypervisor": "kvm",
 		"cpu-security.sgx.enabled": "true", "cpu-cpuid.SYSCALL": "true",
 	}
-	if diff := cmp.Diff(want, hosttest.Labels(hosttest.Detector(t, root, New(cfg, xeon())).Pass(t.Context()))); diff != "" {
+	if diff := cmp.Diff(want, detecttest.Labels(detecttest.Detector(t, root, New(cfg, xeon())).Pass(t.Context()))); diff != "" {
 		t.Error(diff)
 	}
 	cfg.CPUID.AttributeWhitelist = []string{"SSE"}

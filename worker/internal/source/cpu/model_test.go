@@ -4,7 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/holdfast-k8s/holdfast/worker/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/worker/internal/detecttest"
 )
 
 func TestX86Signatures(t *testing.T) {
@@ -31,9 +32,9 @@ func TestArm64ModelIsThatOfTheFirstOnlineCPU(t *testing.T) {
 		"garbled":            "",
 	} {
 		root := hosttest.New(t, files{cpus + "cpu0/online": "0", cpus + "cpu1" + register: midr, cpus + "cpu2" + register: "0x410fd034"})
-		result := hosttest.Detector(t, root, New(DefaultConfig(), Processor{arch: "arm64"})).Pass(t.Context())
-		if got := pairs(result.Spec.Features.Attributes["cpu.model"].Elements); got != want || (len(hosttest.Faults(result)) > 0) != (want == "") {
-			t.Errorf("%s gives %q, faults %v", midr, got, hosttest.Faults(result))
+		result := detecttest.Detector(t, root, New(DefaultConfig(), Processor{arch: "arm64"})).Pass(t.Context())
+		if got := pairs(result.Spec.Features.Attributes["cpu.model"].Elements); got != want || (len(detecttest.Faults(result)) > 0) != (want == "") {
+			t.Errorf("%s gives %q, faults %v", midr, got, detecttest.Faults(result))
 		}
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
+	"github.com/holdfast-k8s/holdfast/internal/hostfs"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 
 	"github.com/klauspost/cpuid/v2"
 
-	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
+	"github.com/holdfast-k8s/holdfast/internal/hostfs"
 )
 
 func (p Processor) readSecurity(host hostfs.Probe) map[string]string {

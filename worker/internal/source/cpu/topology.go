@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
+	"github.com/holdfast-k8s/holdfast/internal/hostfs"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source"
 )
 

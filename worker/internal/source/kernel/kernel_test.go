@@ -10,9 +10,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/holdfast-k8s/holdfast/internal/hostfs"
+	"github.com/holdfast-k8s/holdfast/internal/hosttest"
 	"github.com/holdfast-k8s/holdfast/worker/internal/detect"
-	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
-	"github.com/holdfast-k8s/holdfast/worker/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/worker/internal/detecttest"
 )
 
 type files = hosttest.Files
@@ -48,7 +49,7 @@ func TestParseVersion(t *testing.T) {
 }
 
 func TestLabels(t *testing.T) {
-	got := hosttest.Detector(t, host(t, files{
+	got := detecttest.Detector(t, host(t, files{
 		"boot/config-6.1.0+x":    "CONFIG_A=y\r\nCONFIG_B=m\nCONFIG_C=\"y\"\n# CONFIG_D is not set\nCONFIG_E=1\nCONFIG_E=2\nCONFIG_F=\"a=b\"",
 		"sys/fs/selinux/enforce": "1", "sys/devices/virtual/misc/kvm/": "",
 	}), New(Config{ConfigOpts: strings.Fields("A B C D E F")})).Pass(t.Context())
@@ -58,7 +59,7 @@ func TestLabels(t *testing.T) {
 		"kernel-version.major": "6", "kernel-version.minor": "1", "kernel-version.revision": "0",
 	}
 	attributes := got.Spec.Features.Attributes
-	if diff := cmp.Diff(want, hosttest.Labels(got)); diff != "" || len(got.Dropped) != 1 ||
+	if diff := cmp.Diff(want, detecttest.Labels(got)); diff != "" || len(got.Dropped) != 1 ||
 		attributes["kernel.config"].Elements["F"] != "a=b" || attributes["kernel.kvm"].Elements["enabled"] != "true" {
 		t.Errorf("%+v\n%s", got, diff)
 	}
@@ -79,7 +80,7 @@ func TestWhichConfigIsRead(t *testing.T) {
 		"emptied":          {files{boot: ""}, "unknown"},
 		"build link":       {files{"lib/modules/6.1.0+x/build": "-> /src", "src/.config": "CONFIG_A=build"}, "build"},
 	} {
-		result := hosttest.Detector(t, host(t, test.files), New(Config{KconfigFile: "/named"})).Pass(t.Context())
+		result := detecttest.Detector(t, host(t, test.files), New(Config{KconfigFile: "/named"})).Pass(t.Context())
 		got := result.Spec.Features.Attributes["kernel.config"].Elements["A"]
 		if result.Provenance.Unknown["kernel.config"] != "" {
 			got += "unknown"
@@ -95,7 +96,7 @@ func TestUpgradingTheKernelPackageLosesNothing(t *testing.T) {
 		"boot/config-6.1.0+x": "CONFIG_NO_HZ=y", "proc/modules": "a 1 0\nb 2 0\n",
 		"lib/modules/6.1.0+x/modules.builtin": "kernel/drivers/vfio-pci.ko\n",
 	})
-	running, restarted := hosttest.Detector(t, root, New(DefaultConfig())), hosttest.Detector(t, root, New(DefaultConfig()))
+	running, restarted := detecttest.Detector(t, root, New(DefaultConfig())), detecttest.Detector(t, root, New(DefaultConfig()))
 	before := running.Pass(t.Context())
 	restarted.Seed(&before.Spec, before.Provenance)
 	hosttest.Remove(t, root, "boot")
@@ -103,12 +104,12 @@ func TestUpgradingTheKernelPackageLosesNothing(t *testing.T) {
 	hosttest.Write(t, root, files{"proc/modules": "a 1 0\n"})
 	for _, detector := range []*detect.Detector{running, restarted} {
 		got := detector.Pass(t.Context())
-		if enabledModules(got) != "a vfio-pci" || hosttest.Labels(got)["kernel-config.NO_HZ"] != "true" || got.Provenance.Stale["kernel.config"] == "" {
+		if enabledModules(got) != "a vfio-pci" || detecttest.Labels(got)["kernel-config.NO_HZ"] != "true" || got.Provenance.Stale["kernel.config"] == "" {
 			t.Errorf("%+v", got)
 		}
 	}
-	rebooted := hosttest.Detector(t, root, New(DefaultConfig())).Pass(t.Context())
-	if enabledModules(rebooted) != "a" || len(hosttest.Faults(rebooted)) > 0 {
+	rebooted := detecttest.Detector(t, root, New(DefaultConfig())).Pass(t.Context())
+	if enabledModules(rebooted) != "a" || len(detecttest.Faults(rebooted)) > 0 {
 		t.Errorf("after a reboot: %+v", rebooted)
 	}
 }
@@ -119,10 +120,10 @@ func enabledModules(result detect.Result) string {
 
 func TestAChangedConfigIsReadAgain(t *testing.T) {
 	root := host(t, nil)
-	detector := hosttest.Detector(t, root, New(DefaultConfig()))
+	detector := detecttest.Detector(t, root, New(DefaultConfig()))
 	for _, value := range []string{"1", "1", "2"} {
 		hosttest.Write(t, root, files{"boot/config-6.1.0+x": "CONFIG_NO_HZ=" + value})
-		if got := hosttest.Labels(detector.Pass(t.Context()))["kernel-config.NO_HZ"]; got != value {
+		if got := detecttest.Labels(detector.Pass(t.Context()))["kernel-config.NO_HZ"]; got != value {
 			t.Errorf("got %q, want %q", got, value)
 		}
 	}
@@ -143,7 +144,7 @@ func TestAnUnchangedConfigIsNotParsedAgain(t *testing.T) {
 
 func TestAConfigThatUnpacksPastTheLimitIsRefused(t *testing.T) {
 	root := host(t, files{"proc/config.gz": compress(strings.Repeat("#", hostfs.MaxFile+1))})
-	got := hosttest.Detector(t, root, New(DefaultConfig())).Pass(t.Context()).Provenance.Unknown["kernel.config"]
+	got := detecttest.Detector(t, root, New(DefaultConfig())).Pass(t.Context()).Provenance.Unknown["kernel.config"]
 	if want := "read /proc/config.gz: decompressing: larger than the limit of 16777216 bytes"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -5,7 +5,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/holdfast-k8s/holdfast/worker/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/worker/internal/detecttest"
 )
 
 type (
@@ -36,22 +37,22 @@ func TestAttributes(t *testing.T) {
 		"total":         {files{"proc/meminfo": "MemTotal:  8388608 kB\nMemFree: 1 kB\n"}, "total", set{"bytes": "8589934592"}, false},
 		"garbled total": {files{"proc/meminfo": "MemTotal: lots\n"}, "total", nil, true},
 	} {
-		got, key := hosttest.Detector(t, hosttest.New(t, test.files), New()).Pass(t.Context()), "memory."+test.feature
+		got, key := detecttest.Detector(t, hosttest.New(t, test.files), New()).Pass(t.Context()), "memory."+test.feature
 		diff := cmp.Diff(test.want, got.Spec.Features.Attributes[key].Elements)
-		if diff != "" || (len(hosttest.Faults(got)) > 0) != test.unknown || len(got.Spec.Labels) > 0 {
-			t.Errorf("%s: faults %v, labels %v\n%s", name, hosttest.Faults(got), got.Spec.Labels, diff)
+		if diff != "" || (len(detecttest.Faults(got)) > 0) != test.unknown || len(got.Spec.Labels) > 0 {
+			t.Errorf("%s: faults %v, labels %v\n%s", name, detecttest.Faults(got), got.Spec.Labels, diff)
 		}
 	}
 }
 
 func TestLabels(t *testing.T) {
-	got := hosttest.Detector(t, hosttest.New(t, files{
+	got := detecttest.Detector(t, hosttest.New(t, files{
 		"sys/bus/node/devices/node0/": "", "sys/bus/node/devices/node1/": "", "proc/swaps": "Filename Type\n/swap file\n",
 		"sys/bus/nd/devices/dax0.0/devtype": "nd_dax\n", "sys/bus/nd/devices/dax0.0/mode": "pmem\n",
 	}), New()).Pass(t.Context())
 	want := set{"memory-numa": "true", "memory-swap": "true", "memory-nv.present": "true", "memory-nv.dax": "true"}
-	if diff := cmp.Diff(want, hosttest.Labels(got)) +
-		cmp.Diff([]set{{"name": "dax0.0", "devtype": "nd_dax", "mode": "pmem"}}, hosttest.Instances(got, "memory.nv")); diff != "" {
+	if diff := cmp.Diff(want, detecttest.Labels(got)) +
+		cmp.Diff([]set{{"name": "dax0.0", "devtype": "nd_dax", "mode": "pmem"}}, detecttest.Instances(got, "memory.nv")); diff != "" {
 		t.Error(diff)
 	}
 }

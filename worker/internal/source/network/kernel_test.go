@@ -9,7 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/holdfast-k8s/holdfast/worker/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/worker/internal/detecttest"
 )
 
 // TestRealPodsChangeNothing runs itself again in namespaces of its own, where it makes and removes real links.
@@ -30,8 +31,8 @@ func TestRealPodsChangeNothing(t *testing.T) {
 		}
 		return
 	}
-	detector := hosttest.Detector(t, root, New(DefaultConfig()))
-	want := hosttest.Instances(detector.Pass(t.Context()), "network.virtual")
+	detector := detecttest.Detector(t, root, New(DefaultConfig()))
+	want := detecttest.Instances(detector.Pass(t.Context()), "network.virtual")
 	if len(want) == 0 || want[0]["name"] != "br0" {
 		t.Fatalf("the bridge is not in %v", want)
 	}
@@ -45,8 +46,8 @@ func TestRealPodsChangeNothing(t *testing.T) {
 	go func() { done <- pods.Run() }()
 	for len(done) == 0 {
 		got := detector.Pass(t.Context())
-		if diff := cmp.Diff(want, hosttest.Instances(got, "network.virtual")); diff != "" || len(hosttest.Faults(got)) > 0 {
-			t.Fatal(hosttest.Faults(got), diff)
+		if diff := cmp.Diff(want, detecttest.Instances(got, "network.virtual")); diff != "" || len(detecttest.Faults(got)) > 0 {
+			t.Fatal(detecttest.Faults(got), diff)
 		}
 	}
 	if err := <-done; err != nil {

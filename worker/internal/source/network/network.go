@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"syscall"
 
-	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
+	"github.com/holdfast-k8s/holdfast/internal/hostfs"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/devices"
 )

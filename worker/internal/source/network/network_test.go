@@ -6,7 +6,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/holdfast-k8s/holdfast/worker/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/worker/internal/detecttest"
 )
 
 type (
@@ -17,18 +18,18 @@ type (
 const net = "sys/class/net/"
 
 func TestDevicesAndLabels(t *testing.T) {
-	got := hosttest.Detector(t, hosttest.New(t, files{
+	got := detecttest.Detector(t, hosttest.New(t, files{
 		net + "bonding_masters": "bond0", net + "lo/mtu": "65536\n",
 		net + "eth0/operstate": "up\n", net + "eth0/speed": "-1\n", net + "eth0/mtu": "9000\n", net + "eth0/device": "-> ../../../devices/nic",
 		"sys/devices/nic/sriov_totalvfs": "8\n", "sys/devices/nic/sriov_numvfs": "0\n",
 		"sys/class/infiniband/efa_0/node_type": "7: unspecified\n", "sys/class/infiniband/scif0/": "",
 	}), New(DefaultConfig())).Pass(t.Context())
 	physical := set{"name": "eth0", "operstate": "up", "speed": "-1", "mtu": "9000", "sriov_totalvfs": "8", "sriov_numvfs": "0"}
-	if diff := cmp.Diff([]set{physical}, hosttest.Instances(got, "network.device")) +
-		cmp.Diff([]set{{"name": "lo", "mtu": "65536"}}, hosttest.Instances(got, "network.virtual")) +
-		cmp.Diff([]set{{"name": "efa_0", "node_type": "7: unspecified"}, {"name": "scif0"}}, hosttest.Instances(got, "network.rdma")) +
-		cmp.Diff(set{"network-sriov.capable": "true"}, hosttest.Labels(got)); diff != "" {
-		t.Error(hosttest.Faults(got), diff)
+	if diff := cmp.Diff([]set{physical}, detecttest.Instances(got, "network.device")) +
+		cmp.Diff([]set{{"name": "lo", "mtu": "65536"}}, detecttest.Instances(got, "network.virtual")) +
+		cmp.Diff([]set{{"name": "efa_0", "node_type": "7: unspecified"}, {"name": "scif0"}}, detecttest.Instances(got, "network.rdma")) +
+		cmp.Diff(set{"network-sriov.capable": "true"}, detecttest.Labels(got)); diff != "" {
+		t.Error(detecttest.Faults(got), diff)
 	}
 }
 
@@ -56,13 +57,13 @@ func TestWhichInterfacesAreReported(t *testing.T) {
 		"eth0v1 cali1 lo": {ExcludePodInterfaces: true, ExcludeInterfaces: []string{"*"}, IncludeInterfaces: []string{"lo", "cali*", "eth?v?"}},
 		"eth0 eth0v1 any-name bond0 bwp1 cali1 dummy0 eth0.7": {ExcludeInterfaces: []string{"[f-z]*"}},
 	} {
-		got := hosttest.Detector(t, root, New(cfg)).Pass(t.Context())
+		got := detecttest.Detector(t, root, New(cfg)).Pass(t.Context())
 		var names []string
-		for _, link := range append(hosttest.Instances(got, "network.device"), hosttest.Instances(got, "network.virtual")...) {
+		for _, link := range append(detecttest.Instances(got, "network.device"), detecttest.Instances(got, "network.virtual")...) {
 			names = append(names, link["name"])
 		}
 		if strings.Join(names, " ") != want {
-			t.Errorf("%+v: faults %v\n got %v\nwant %s", cfg, hosttest.Faults(got), names, want)
+			t.Errorf("%+v: faults %v\n got %v\nwant %s", cfg, detecttest.Faults(got), names, want)
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
+	"github.com/holdfast-k8s/holdfast/internal/hostfs"
 )
 
 // Config holds the options under sources.network. Patterns are those of path.Match.

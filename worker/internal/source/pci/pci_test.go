@@ -6,7 +6,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/holdfast-k8s/holdfast/worker/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/worker/internal/detecttest"
 )
 
 type files = hosttest.Files
@@ -49,13 +50,13 @@ func TestDevicesAreCompleteWhereverGHWStumbles(t *testing.T) {
 	} {
 		root := server(t)
 		hosttest.Write(t, root, change)
-		result := hosttest.Detector(t, root, New(DefaultConfig())).Pass(t.Context())
+		result := detecttest.Detector(t, root, New(DefaultConfig())).Pass(t.Context())
 		var got []map[string]string
 		for _, device := range result.Spec.Features.Instances["pci.device"].Elements {
 			got = append(got, device.Attributes)
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
-			t.Errorf("%s: %v\n%s", name, hosttest.Faults(result), diff)
+			t.Errorf("%s: %v\n%s", name, detecttest.Faults(result), diff)
 		}
 	}
 }
@@ -76,13 +77,13 @@ func TestOnlyRemovalTakesTheLabel(t *testing.T) {
 		"unreadable detail":  {files{gpu + "sriov_totalvfs": hosttest.Broken}, "nothing", true},
 	} {
 		root := server(t)
-		detector := hosttest.Detector(t, root, New(DefaultConfig()))
+		detector := detecttest.Detector(t, root, New(DefaultConfig()))
 		detector.Pass(t.Context())
 		hosttest.Write(t, root, test.change)
 		hosttest.Remove(t, root, test.remove)
 		got := detector.Pass(t.Context())
-		if (len(got.Spec.Labels) == 2) != test.kept || (len(hosttest.Faults(got)) > 0) != test.kept {
-			t.Errorf("%s: labels %v, faults %v", name, got.Spec.Labels, hosttest.Faults(got))
+		if (len(got.Spec.Labels) == 2) != test.kept || (len(detecttest.Faults(got)) > 0) != test.kept {
+			t.Errorf("%s: labels %v, faults %v", name, got.Spec.Labels, detecttest.Faults(got))
 		}
 	}
 }
@@ -98,11 +99,11 @@ func TestLabelOptions(t *testing.T) {
 		{"", "class", "", 0},
 	} {
 		cfg := Config{DeviceClassWhitelist: strings.Fields(test.classes), DeviceLabelFields: strings.Fields(test.fields)}
-		got, want := hosttest.Detector(t, server(t), New(cfg)).Pass(t.Context()), map[string]string{}
+		got, want := detecttest.Detector(t, server(t), New(cfg)).Pass(t.Context()), map[string]string{}
 		for name := range strings.FieldsSeq(test.want) {
 			want["pci-"+name] = "true"
 		}
-		if diff := cmp.Diff(want, hosttest.Labels(got)); diff != "" || len(got.Warnings) != test.warnings {
+		if diff := cmp.Diff(want, detecttest.Labels(got)); diff != "" || len(got.Warnings) != test.warnings {
 			t.Errorf("%+v: %v\n%s", test, got.Warnings, diff)
 		}
 	}
@@ -110,7 +111,7 @@ func TestLabelOptions(t *testing.T) {
 
 func TestRebindingADeviceShowsInTheNextPass(t *testing.T) {
 	root := server(t)
-	detector := hosttest.Detector(t, root, New(DefaultConfig()))
+	detector := detecttest.Detector(t, root, New(DefaultConfig()))
 	detector.Pass(t.Context())
 	hosttest.Write(t, root, files{gpu + "driver": "-> ../../../bus/pci/drivers/vfio-pci", "sys/kernel/iommu_groups/7/type": "identity"})
 	got := detector.Pass(t.Context()).Spec.Features.Instances["pci.device"].Elements[0].Attributes

@@ -5,7 +5,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/holdfast-k8s/holdfast/worker/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/worker/internal/detecttest"
 )
 
 func TestDisks(t *testing.T) {
@@ -23,19 +24,19 @@ func TestDisks(t *testing.T) {
 		{"name": "sdb", "rotational": "0", "kind": "ssd"},
 		{"name": "sr0", "rotational": "1"},
 	}
-	detector := hosttest.Detector(t, root, New())
+	detector := detecttest.Detector(t, root, New())
 	for faults, change := range []hosttest.Files{nil, {block + "sdb/queue/rotational": hosttest.Broken}} {
 		hosttest.Write(t, root, change)
 		got := detector.Pass(t.Context())
-		diff := cmp.Diff(want, hosttest.Instances(got, "storage.block"))
-		if diff != "" || hosttest.Labels(got)["storage-nonrotationaldisk"] != "true" || len(hosttest.Faults(got)) != faults {
-			t.Errorf("labels %v, faults %v\n%s", got.Spec.Labels, hosttest.Faults(got), diff)
+		diff := cmp.Diff(want, detecttest.Instances(got, "storage.block"))
+		if diff != "" || detecttest.Labels(got)["storage-nonrotationaldisk"] != "true" || len(detecttest.Faults(got)) != faults {
+			t.Errorf("labels %v, faults %v\n%s", got.Spec.Labels, detecttest.Faults(got), diff)
 		}
 	}
 	for _, name := range []string{"loop0", "nvme0n1", "sdb"} {
 		hosttest.Remove(t, root, block+name)
 	}
-	if got := detector.Pass(t.Context()); len(got.Spec.Labels)+len(hosttest.Faults(got)) > 0 {
+	if got := detector.Pass(t.Context()); len(got.Spec.Labels)+len(detecttest.Faults(got)) > 0 {
 		t.Errorf("with only spinning disks: %+v", got)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
+	"github.com/holdfast-k8s/holdfast/internal/hostfs"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source"
 )
 

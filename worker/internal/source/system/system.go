@@ -2,7 +2,7 @@
 package system
 
 import (
-	"github.com/holdfast-k8s/holdfast/worker/internal/hostfs"
+	"github.com/holdfast-k8s/holdfast/internal/hostfs"
 	"github.com/holdfast-k8s/holdfast/worker/internal/source"
 )
 

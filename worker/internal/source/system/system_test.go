@@ -6,7 +6,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/holdfast-k8s/holdfast/worker/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/worker/internal/detecttest"
 )
 
 func TestParseOSRelease(t *testing.T) {
@@ -49,7 +50,7 @@ func TestFeatures(t *testing.T) {
 		"cgroup v1":     {files{"sys/fs/cgroup/memory/": "", "sys/fs/cgroup/unified/cgroup.controllers": ""}, "cgroup", map[string]string{"version": "1"}, false},
 		"cgroup v2":     {files{"sys/fs/cgroup/cgroup.controllers": ""}, "cgroup", map[string]string{"version": "2"}, false},
 	} {
-		got, key := hosttest.Detector(t, hosttest.New(t, test.files), New("node")).Pass(t.Context()), "system."+test.feature
+		got, key := detecttest.Detector(t, hosttest.New(t, test.files), New("node")).Pass(t.Context()), "system."+test.feature
 		if diff := cmp.Diff(test.want, got.Spec.Features.Attributes[key].Elements); diff != "" || (got.Provenance.Unknown[key] != "") != test.unknown {
 			t.Errorf("%s: unknown %v\n%s", name, got.Provenance.Unknown, diff)
 		}

@@ -5,7 +5,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/holdfast-k8s/holdfast/worker/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/internal/hosttest"
+	"github.com/holdfast-k8s/holdfast/worker/internal/detecttest"
 )
 
 func TestDevices(t *testing.T) {
@@ -20,19 +21,19 @@ func TestDevices(t *testing.T) {
 	want := []map[string]string{
 		video, video, {"class": "01", "vendor": "046d", "device": "0825"}, {"class": "09", "vendor": "1d6b", "device": "0002", "serial": "S"},
 	}
-	detector := hosttest.Detector(t, root, New(DefaultConfig()))
+	detector := detecttest.Detector(t, root, New(DefaultConfig()))
 	for faults, change := range []hosttest.Files{nil, {camera + "1-1:1.0/bInterfaceClass": hosttest.Broken}} {
 		hosttest.Write(t, root, change)
 		got := detector.Pass(t.Context())
-		diff := cmp.Diff(want, hosttest.Instances(got, "usb.device")) +
-			cmp.Diff(map[string]string{"usb-0e_046d_0825.present": "true"}, hosttest.Labels(got))
-		if diff != "" || len(hosttest.Faults(got)) != faults {
-			t.Errorf("faults %v\n%s", hosttest.Faults(got), diff)
+		diff := cmp.Diff(want, detecttest.Instances(got, "usb.device")) +
+			cmp.Diff(map[string]string{"usb-0e_046d_0825.present": "true"}, detecttest.Labels(got))
+		if diff != "" || len(detecttest.Faults(got)) != faults {
+			t.Errorf("faults %v\n%s", detecttest.Faults(got), diff)
 		}
 	}
 	hosttest.Remove(t, root, "sys/bus/usb")
 	got := detector.Pass(t.Context())
-	if diff := cmp.Diff([]map[string]string{}, hosttest.Instances(got, "usb.device")); diff != "" || len(got.Spec.Labels) > 0 {
+	if diff := cmp.Diff([]map[string]string{}, detecttest.Instances(got, "usb.device")); diff != "" || len(got.Spec.Labels) > 0 {
 		t.Errorf("without USB: labels %v\n%s", got.Spec.Labels, diff)
 	}
 }
