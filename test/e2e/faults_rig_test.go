@@ -52,7 +52,7 @@ func (r *faultRig) start() *faultRig {
 	r.launchMaster()
 	r.launchWorker()
 	r.master.WaitReady()
-	r.CreateNode("a")
+	r.CreateNode("a", cluster.WithBootID(firstBoot)) // The report may be the older of the two, and then only its boot vouches for it.
 
 	var rules [2]string
 	for i := range rules {
