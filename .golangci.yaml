@@ -30,18 +30,27 @@ linters:
         worker:
           files: ["${base-path}/worker/**"]
           deny:
-            - {pkg: github.com/holdfast-k8s/holdfast/master, desc: "worker, master and gc never import each other"}
-            - {pkg: github.com/holdfast-k8s/holdfast/gc, desc: "worker, master and gc never import each other"}
+            - {pkg: github.com/holdfast-k8s/holdfast/master, desc: "the daemons never import each other"}
+            - {pkg: github.com/holdfast-k8s/holdfast/gc, desc: "the daemons never import each other"}
+            - {pkg: github.com/holdfast-k8s/holdfast/topology, desc: "the daemons never import each other"}
         master:
           files: ["${base-path}/master/**"]
           deny:
-            - {pkg: github.com/holdfast-k8s/holdfast/worker, desc: "worker, master and gc never import each other"}
-            - {pkg: github.com/holdfast-k8s/holdfast/gc, desc: "worker, master and gc never import each other"}
+            - {pkg: github.com/holdfast-k8s/holdfast/worker, desc: "the daemons never import each other"}
+            - {pkg: github.com/holdfast-k8s/holdfast/gc, desc: "the daemons never import each other"}
+            - {pkg: github.com/holdfast-k8s/holdfast/topology, desc: "the daemons never import each other"}
         gc:
           files: ["${base-path}/gc/**"]
           deny:
-            - {pkg: github.com/holdfast-k8s/holdfast/worker, desc: "worker, master and gc never import each other"}
-            - {pkg: github.com/holdfast-k8s/holdfast/master, desc: "worker, master and gc never import each other"}
+            - {pkg: github.com/holdfast-k8s/holdfast/worker, desc: "the daemons never import each other"}
+            - {pkg: github.com/holdfast-k8s/holdfast/master, desc: "the daemons never import each other"}
+            - {pkg: github.com/holdfast-k8s/holdfast/topology, desc: "the daemons never import each other"}
+        topology:
+          files: ["${base-path}/topology/**"]
+          deny:
+            - {pkg: github.com/holdfast-k8s/holdfast/worker, desc: "the daemons never import each other"}
+            - {pkg: github.com/holdfast-k8s/holdfast/master, desc: "the daemons never import each other"}
+            - {pkg: github.com/holdfast-k8s/holdfast/gc, desc: "the daemons never import each other"}
         real-api-server:
           deny:
             - {pkg: k8s.io/client-go/kubernetes/fake, desc: "test against a real API server with test/cluster"}

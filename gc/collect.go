@@ -83,7 +83,8 @@ func (c *collector) objectsOf(ctx context.Context, batch []*departure) (map[stri
 	objects := map[string][]Object{}
 	var errs []error
 	for _, k := range kinds {
-		options := metav1.ListOptions{LabelSelector: k.selector(names), Limit: c.cfg.ListSize}
+		options := metav1.ListOptions{Limit: c.cfg.ListSize}
+		k.narrow(&options, names)
 		errs = append(errs, k.each(ctx, c.client, metav1.NamespaceAll, options, func(node string, found metav1.Object) {
 			objects[node] = append(objects[node], newObject(k.name, k.resource, found))
 		}))

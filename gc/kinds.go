@@ -3,6 +3,7 @@ package gc
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,24 +24,49 @@ type kind struct {
 	resource schema.GroupVersionResource
 	// nodeOf returns the node that an object describes, or "" if it does not say.
 	nodeOf func(metav1.Object) string
-	// selector returns a label selector that matches at least the objects of these nodes.
-	selector func(nodes []string) string
-	// own reports whether Holdfast wrote the object, rather than a third party.
-	own func(metav1.Object) bool
+	// narrow makes a list one of at least the objects of these nodes.
+	narrow func(options *metav1.ListOptions, nodes []string)
+	// own reports whether Holdfast wrote the object, rather than a third party, and did so from a namespace unless that is empty.
+	own func(object metav1.Object, namespace string) bool
+	// clusterWide is true if the objects are in no namespace, and optional if the right to list them may be missing.
+	clusterWide, optional bool
 }
 
 // kinds is what both the collector and cleanup deal with.
-var kinds = []kind{nodeFeatures}
+var kinds = []kind{nodeFeatures, topologies}
 
 var nodeFeatures = kind{
 	name:     "NodeFeature",
 	resource: kube.NFDResource(api.NodeFeatures),
 	nodeOf:   api.NodeName,
-	selector: api.ReportSelector,
+	narrow:   func(options *metav1.ListOptions, nodes []string) { options.LabelSelector = api.ReportSelector(nodes) },
 	own:      isWorkerReport,
 }
 
-func isWorkerReport(object metav1.Object) bool {
+var topologies = kind{
+	name:     "NodeResourceTopology",
+	resource: kube.Topologies,
+	nodeOf:   metav1.Object.GetName,
+	narrow: func(options *metav1.ListOptions, nodes []string) {
+		if len(nodes) == 1 {
+			options.FieldSelector = named(nodes[0])
+		}
+	},
+	own:         isUpdatersTopology,
+	clusterWide: true, optional: true,
+}
+
+func isUpdatersTopology(object metav1.Object, namespace string) bool {
+	// Before NFD applied its objects, their manager had the name of the program.
+	written := slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == kube.TopologyManager || entry.Manager == "nfd-topology-updater"
+	})
+	return written && (namespace == "" || slices.ContainsFunc(object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
+		return owner.Kind == "Namespace" && owner.Name == namespace
+	}))
+}
+
+func isWorkerReport(object metav1.Object, _ string) bool {
 	_, versioned := object.GetAnnotations()[nfd.WorkerVersionAnnotation]
 	return versioned && object.GetName() == api.NodeName(object)
 }
@@ -50,13 +76,16 @@ func isWorkerReport(object metav1.Object) bool {
 func (k kind) each(ctx context.Context, client metadata.Interface, namespace string, options metav1.ListOptions,
 	visit func(node string, found metav1.Object),
 ) error {
+	if k.clusterWide {
+		namespace = metav1.NamespaceNone
+	}
 	err := kube.Each(ctx, client.Resource(k.resource).Namespace(namespace), options, func(found *metav1.PartialObjectMetadata) {
 		if node := k.nodeOf(found); node != "" && found.DeletionTimestamp == nil {
 			visit(node, found)
 		}
 	})
-	if err != nil && !apierrors.IsNotFound(err) {
-		return fmt.Errorf("listing %s: %w", k.resource.Resource, err)
+	if err == nil || apierrors.IsNotFound(err) || k.optional && apierrors.IsForbidden(err) {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("listing %s: %w", k.resource.Resource, err)
 }

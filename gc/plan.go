@@ -48,10 +48,10 @@ type Cleanup struct {
 	Nodes     []string
 	// Keys says from how many Nodes each key will go, by kind: "label", "annotation", "resource" or "taint".
 	Keys map[string]map[string]int
-	// Objects are the reports of workers and the FeatureSets that only those name, and Leases those that no master holds.
+	// Objects are those of workers and topology updaters, and the FeatureSets that only they name. No master holds the Leases.
 	Objects, Leases []Object
-	// Masters and Workers name the pods and Leases of running programs that would put things back.
-	Masters, Workers []string
+	// Masters, Workers and TopologyUpdaters name the pods and Leases of running programs that would put things back.
+	Masters, Workers, TopologyUpdaters []string
 
 	client *kube.Client
 }
@@ -105,7 +105,7 @@ func (c *Cleanup) survey(ctx context.Context) (err error) {
 	for _, k := range kinds {
 		options := metav1.ListOptions{Limit: defaultPageSize}
 		if c.Scope.Node != "" {
-			options.LabelSelector = k.selector([]string{c.Scope.Node})
+			k.narrow(&options, []string{c.Scope.Node})
 		}
 		err := k.each(ctx, c.client.Metadata, c.Scope.Namespace, options, func(node string, found metav1.Object) {
 			if c.Scope.deletes(k, node, found) {
@@ -122,5 +122,5 @@ func (c *Cleanup) survey(ctx context.Context) (err error) {
 }
 
 func (s Scope) deletes(k kind, node string, object metav1.Object) bool {
-	return k.own(object) && (s.Node == "" || s.Node == node)
+	return k.own(object, s.Namespace) && (s.Node == "" || s.Node == node)
 }

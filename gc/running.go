@@ -20,11 +20,12 @@ import (
 )
 
 const (
-	roleMaster = "master"
-	roleWorker = "worker"
+	roleMaster          = "master"
+	roleWorker          = "worker"
+	roleTopologyUpdater = "topology-updater"
 )
 
-// AwaitStop waits until no master or worker in scope is running, or ctx ends.
+// AwaitStop waits until no master, worker or topology updater in scope is running, or ctx ends.
 func AwaitStop(ctx context.Context, config *rest.Config, scope Scope) error {
 	client, err := kube.NewClient(config, "cleanup")
 	if err != nil {
@@ -33,7 +34,7 @@ func AwaitStop(ctx context.Context, config *rest.Config, scope Scope) error {
 	return wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
 		c := &Cleanup{Scope: scope, client: client}
 		err := errors.Join(c.findLeases(ctx), c.findPods(ctx))
-		return len(c.Masters)+len(c.Workers) == 0, err
+		return len(c.Masters)+len(c.Workers)+len(c.TopologyUpdaters) == 0, err
 	})
 }
 
@@ -55,10 +56,10 @@ func (c *Cleanup) findLeases(ctx context.Context) error {
 	return nil
 }
 
-// findPods notes the running masters and workers that write what is in scope.
+// findPods notes the running pods that write what is in scope.
 func (c *Cleanup) findPods(ctx context.Context) error {
 	options := metav1.ListOptions{
-		LabelSelector: "role in (" + roleMaster + "," + roleWorker + ")",
+		LabelSelector: "role in (" + roleMaster + "," + roleWorker + "," + roleTopologyUpdater + ")",
 		FieldSelector: "status.phase=" + string(corev1.PodRunning),
 		Limit:         defaultPageSize,
 	}
@@ -69,6 +70,8 @@ func (c *Cleanup) findPods(ctx context.Context) error {
 			c.Masters = append(c.Masters, name)
 		case roleWorker:
 			c.Workers = append(c.Workers, name)
+		case roleTopologyUpdater:
+			c.TopologyUpdaters = append(c.TopologyUpdaters, name)
 		}
 	})
 	if err != nil && !apierrors.IsForbidden(err) {
@@ -87,7 +90,7 @@ func (s Scope) undoneBy(pod *corev1.Pod) string {
 			if instance := kube.InstanceOf(args); !prunes && (instance == s.Instance || strings.Contains(instance, "$(")) {
 				return role
 			}
-		case roleWorker:
+		case roleWorker, roleTopologyUpdater:
 			if !s.KeepsObjects() && (s.Node == "" || s.Node == pod.Spec.NodeName) {
 				return role
 			}

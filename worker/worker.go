@@ -3,12 +3,9 @@ package worker
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
@@ -96,11 +93,8 @@ func newWorker(cfg Config, env Environment) (*worker, error) {
 	if cfg.Core.NoPublish {
 		return w, nil
 	}
-	if env.NodeName == "" {
-		return nil, errors.New("NODE_NAME is not set: it names the node that this worker describes")
-	}
-	if faults := validation.IsDNS1123Subdomain(env.NodeName); len(faults) > 0 {
-		return nil, fmt.Errorf("NODE_NAME %q is not a node's name: %s", env.NodeName, faults[0])
+	if err := kube.CheckNodeName(env.NodeName); err != nil {
+		return nil, err
 	}
 	if (policy.Pod || policy.DaemonSet) && env.PodName == "" {
 		klog.InfoS("POD_NAME is not set, so no pod or DaemonSet will own the report", "ownership", policy)

@@ -28,7 +28,7 @@ func newCleanupCommand() *cobra.Command {
 		Use:   "cleanup",
 		Short: "Remove everything that Holdfast put on Nodes, and its own objects",
 		Long: `Remove the labels, annotations, taints and extended resources that Holdfast put on Nodes,
-the workers' NodeFeatures, and the master's Lease. Nothing of anyone else's is touched.
+the objects of workers and topology updaters, and the master's Lease. Nothing of anyone else's is touched.
 
 Stop the master and the workers first, or they put it all back. It is safe to run again.`,
 		Example: `  holdfast cleanup -dry-run        # show what would go

@@ -76,6 +76,9 @@ func cleanupWarnings(plan *gc.Cleanup) (text string) {
 	if len(plan.Workers) > 0 {
 		text += fmt.Sprintf("Warning: a worker is running (%s) and would put its NodeFeature back. Stop it first.\n", terminal.FirstOf(plan.Workers))
 	}
+	if len(plan.TopologyUpdaters) > 0 {
+		text += fmt.Sprintf("Warning: a topology updater is running (%s) and would put its object back. Stop it first.\n", terminal.FirstOf(plan.TopologyUpdaters))
+	}
 	return text
 }
 
@@ -95,7 +98,7 @@ func outcomeError(outcome gc.Outcome) error {
 		}
 	}
 	if len(outcome.Returned) > 0 {
-		lines = append(lines, fmt.Sprintf("some of it came back (%s): a master or worker is still running; stop it and run cleanup again",
+		lines = append(lines, fmt.Sprintf("some of it came back (%s): a master, worker or topology updater is still running; stop it and run cleanup again",
 			terminal.FirstOf(outcome.Returned)))
 	}
 	if lines == nil {

@@ -6,12 +6,14 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 
 	"github.com/holdfast-k8s/holdfast/internal/config"
+	"github.com/holdfast-k8s/holdfast/internal/daemon"
 	"github.com/holdfast-k8s/holdfast/internal/version"
 )
 
@@ -86,4 +88,11 @@ func (c *configFlags) load(cfg any) error {
 		klog.Warning(warning)
 	}
 	return err
+}
+
+// shrinkAfterStartUp is for the daemons that run on every node.
+func shrinkAfterStartUp() (cancel func() bool) {
+	// This is enough for a worker's first report, and for the one that refers to a FeatureSet.
+	const startUpTime = 10 * time.Second
+	return time.AfterFunc(startUpTime, daemon.Shrink).Stop
 }

@@ -123,6 +123,13 @@ func describeVerdict(s inspect.Source) string {
 	return strings.TrimSuffix(text+": "+s.Cause, ": ")
 }
 
+func describeState(state rules.State, cause string) string {
+	if state == rules.Match {
+		return "matches"
+	}
+	return describeVerdict(inspect.Source{Verdict: inspect.Verdict(state.String()), Cause: cause})
+}
+
 func styleOf(outcome string) terminal.Style {
 	switch outcome {
 	case string(inspect.Gives), rules.Match.String():

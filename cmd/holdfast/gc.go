@@ -13,8 +13,9 @@ func newGCCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "gc",
 		Short: "Delete the objects of nodes that have left the cluster",
-		Long: `Delete the NodeFeatures of a node once it has been gone for the grace period
-and the API server confirms that it still is. Runs until it is stopped.`,
+		Long: `Delete the NodeFeatures and the NodeResourceTopology of a node once it has been
+gone for the grace period and the API server confirms that it still is. Runs
+until it is stopped.`,
 		Example: `  holdfast gc
   holdfast gc -node-grace 30m    # for nodes that take long to register again`,
 		Args: cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error { return cfg.Validate() }),

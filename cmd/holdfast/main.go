@@ -49,7 +49,9 @@ func main() {
 
 // newProgram returns the command that the binary is under a name.
 func newProgram(name string) *cobra.Command {
-	daemons := map[string]func() *cobra.Command{"nfd-worker": newWorkerCommand, "nfd-master": newMasterCommand, "nfd-gc": newGCCommand}
+	daemons := map[string]func() *cobra.Command{
+		"nfd-worker": newWorkerCommand, "nfd-master": newMasterCommand, "nfd-gc": newGCCommand, "nfd-topology-updater": newTopologyUpdaterCommand,
+	}
 	tools := map[string]func() *cobra.Command{"nfd": newNFDCommand, "kubectl-nfd": newKubectlNFDCommand}
 	var program *cobra.Command
 	switch {
@@ -83,10 +85,10 @@ func newRoot(withDaemons bool) *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	group("Look:", newStatusCommand(), newExplainCommand(), newInventoryCommand(), newFeaturesCommand(), newLabelsCommand())
+	group("Look:", newStatusCommand(), newExplainCommand(), newInventoryCommand(), newFeaturesCommand(), newLabelsCommand(), newCompatCommand())
 	group("Change:", newPlanCommand(), newRuleCommand(), newReleaseCommand(), newCleanupCommand())
 	if withDaemons {
-		group("Run:", newWorkerCommand(), newMasterCommand(), newGCCommand())
+		group("Run:", newWorkerCommand(), newMasterCommand(), newGCCommand(), newTopologyUpdaterCommand())
 	}
 	return root
 }

@@ -34,6 +34,7 @@ func TestLongFlagsTakeOneDashOrTwo(t *testing.T) {
 func TestStartUp(t *testing.T) {
 	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "none"))
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
+	t.Setenv("NODE_ADDRESS", "")
 	malformed := filepath.Join(t.TempDir(), "bad.conf")
 	if err := os.WriteFile(malformed, []byte("core:\n  ownerRefs: [pod, job]\nremovalGrace: 300\n"), 0o600); err != nil {
 		t.Fatal(err)
@@ -47,6 +48,13 @@ func TestStartUp(t *testing.T) {
 		{"holdfast gc -version", 0, "holdfast devel\n"},
 		{"holdfast worker -no-publish -oneshot -feature-gates=NodeFeatureGroupAPI=true -log_file_max_size=1", 0, ""},
 		{"nfd-master -prune -no-publish", 0, ""},
+		{"nfd-topology-updater -version", 0, "nfd-topology-updater devel\n"},
+		{"nfd-topology-updater -sleep-interval=-1s", exitUsage, "cannot be negative"},
+		{"nfd-topology-updater -watch-namespace=a,b", exitUsage, "one namespace or *"},
+		{"nfd-topology-updater -kubelet-config-uri=file://config.yaml", exitUsage, "file:///PATH"},
+		{"nfd-topology-updater -kubelet-config-uri=http://127.0.0.1/configz", exitUsage, "must be https"},
+		{"nfd-topology-updater -no-publish", exitFailure, "NODE_ADDRESS is not set"},
+		{"nfd-topology-updater -no-publish -kubelet-config-uri=https://127.0.0.1 -kubelet-certificate-authority=" + malformed, exitFailure, "has no certificate"},
 		{"nfd-gc extra", exitUsage, "extra"},
 		{"holdfast wroker", exitUsage, "worker"},
 		{"holdfast worker -owner-refs job", exitUsage, "valid: none, or any of pod, daemonset (ds), node"},

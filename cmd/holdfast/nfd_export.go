@@ -12,6 +12,12 @@ import (
 
 // newNFDCommand has the flags and output of NFD's command of that name.
 func newNFDCommand() *cobra.Command {
+	root := &cobra.Command{Short: "NFD's command line. `holdfast` does more", Example: "  nfd export features"}
+	root.AddCommand(newNFDExportCommand(), newNFDCompatCommand())
+	return root
+}
+
+func newNFDExportCommand() *cobra.Command {
 	var path string
 	export := &cobra.Command{Use: "export", Short: "Write this machine's features or labels as JSON", Example: "  nfd export features -p features.json"}
 	export.PersistentFlags().StringVarP(&path, "path", "p", "", "write to this `file` (default: standard output)")
@@ -39,7 +45,5 @@ func newNFDCommand() *cobra.Command {
 			},
 		})
 	}
-	root := &cobra.Command{Short: "NFD's command line. `holdfast features` does more", Example: "  nfd export features"}
-	root.AddCommand(export)
-	return root
+	return export
 }

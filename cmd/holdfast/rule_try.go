@@ -5,24 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
-	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/holdfast-k8s/holdfast/api"
 	"github.com/holdfast-k8s/holdfast/internal/inspect"
-	"github.com/holdfast-k8s/holdfast/internal/rulefile"
 	"github.com/holdfast-k8s/holdfast/internal/rules"
 	"github.com/holdfast-k8s/holdfast/internal/terminal"
-	"github.com/holdfast-k8s/holdfast/worker"
 )
 
 type ruleTestFlags struct {
-	site           siteFlags
+	machine        machineFlags
 	output         outputFormat
-	files, reports fileFlags
-	node, hostRoot string
+	files          fileFlags
 	expect, reject []string
 }
 
@@ -39,23 +33,19 @@ valid, and with 3 if a rule fails or an expectation is not met.`,
   holdfast features -node gpu-7 -o yaml > gpu.yaml
   holdfast rule test -f rules.yaml -nodefeature gpu.yaml -expect example.com/gpu=true`,
 		Args: cobra.MatchAll(f.files.args, func(*cobra.Command, []string) error {
-			if given := slices.DeleteFunc([]string{f.node, f.hostRoot, strings.Join(f.reports.names, "")}, func(s string) bool { return s == "" }); len(given) != 1 {
+			if len(f.machine.given()) != 1 {
 				return errors.New("name one machine: with -nodefeature, -host-root or -node")
 			}
 			return nil
 		}),
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
-	f.site.register(cmd)
+	f.machine.register(cmd, "the live node with this `name`, along with the cluster's other rules")
 	f.output.register(cmd)
 	f.files.register(cmd)
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.reports.names, "nodefeature", nil, "a `file` with NodeFeatures, or with the output of holdfast features")
-	flags.StringVar(&f.hostRoot, "host-root", "", "a `folder` with a host's sys, proc and etc; / is this machine")
-	flags.StringVar(&f.node, "node", "", "the live node with this `name`, along with the cluster's other rules")
 	flags.StringArrayVar(&f.expect, "expect", nil, "fail unless the rules give this `KEY[=VALUE]`; repeatable")
 	flags.StringArrayVar(&f.reject, "expect-not", nil, "fail if the rules give this `KEY[=VALUE]`; repeatable")
-	_ = cmd.RegisterFlagCompletionFunc("node", f.site.completeNodes)
 	return cmd
 }
 
@@ -68,7 +58,7 @@ func (f *ruleTestFlags) run(cmd *cobra.Command) error {
 		}
 		return err
 	}
-	if err := f.withSnapshot(cmd, try); err != nil {
+	if err := f.machine.withSnapshot(cmd, try); err != nil {
 		return err
 	}
 	if err := f.output.show(cmd, results, func(p *terminal.Printer) { printRuleResults(p, results) }); err != nil {
@@ -82,37 +72,6 @@ func (f *ruleTestFlags) run(cmd *cobra.Command) error {
 		return exitCode(exitFinding)
 	}
 	return nil
-}
-
-func (f *ruleTestFlags) withSnapshot(cmd *cobra.Command, work func(*inspect.Snapshot) error) error {
-	if f.node != "" {
-		return f.site.withSnapshot(cmd, []string{f.node}, work)
-	}
-	site := inspect.Site{Installation: &inspect.Installation{}, Progress: f.site.progress}
-	var errs [2]error
-	site.MasterConfig, errs[0] = offlineMaster(f.site.masterArgs)
-	site.WorkerConfig, _, errs[1] = workerConfigOf(inspect.Program{Args: strings.Fields(f.site.workerArgs)}, nil)
-	if err := cmp.Or(errs[:]...); err != nil {
-		return err
-	}
-	specs, provenance, err := f.machine(cmd, site.WorkerConfig)
-	if err != nil {
-		return err
-	}
-	return work(site.Offline("test", specs, provenance))
-}
-
-func (f *ruleTestFlags) machine(cmd *cobra.Command, cfg worker.Config) (specs []nfd.NodeFeatureSpec, _ api.Provenance, _ error) {
-	if f.hostRoot != "" {
-		found, err := detect(cmd, cfg, f.hostRoot)
-		return []nfd.NodeFeatureSpec{found.Spec}, found.Provenance, err
-	}
-	files, err := f.reports.read(cmd)
-	for _, file := range files {
-		more, failure := rulefile.ReadReports(file.Origin, file.Text)
-		specs, err = append(specs, more...), cmp.Or(err, failure)
-	}
-	return specs, api.Provenance{}, err
 }
 
 func (f *ruleTestFlags) unmet(results []inspect.RuleResult) (lines []string) {
@@ -134,11 +93,7 @@ func printRuleResults(p *terminal.Printer, results []inspect.RuleResult) {
 		if i > 0 {
 			p.Blank()
 		}
-		verdict := "matches"
-		if r.State != rules.Match {
-			verdict = describeVerdict(inspect.Source{Verdict: inspect.Verdict(r.State.String()), Cause: r.Cause})
-		}
-		p.Line(styleOf(r.State.String()), "%s %s", r.Origin, verdict)
+		p.Line(styleOf(r.State.String()), "%s %s", r.Origin, describeState(r.State, r.Cause))
 		printChecks(p, r.Checks)
 		printEffects(p, r.Outputs, "")
 		for _, pair := range inspect.Pairs(r.Vars) {

@@ -3,20 +3,15 @@ package main
 import (
 	"errors"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 
-	"github.com/holdfast-k8s/holdfast/internal/daemon"
 	"github.com/holdfast-k8s/holdfast/internal/kube"
 	"github.com/holdfast-k8s/holdfast/master"
 	"github.com/holdfast-k8s/holdfast/worker"
 )
-
-// startUpTime is enough for the first report, and for the one that refers to a FeatureSet.
-const startUpTime = 10 * time.Second
 
 func newWorkerCommand() *cobra.Command {
 	var (
@@ -56,7 +51,7 @@ NODE_NAME names the node. POD_NAME and POD_UID name the worker's pod, for the ow
 			if oneshot {
 				return worker.RunOnce(cmd.Context(), cfg, env)
 			}
-			defer time.AfterFunc(startUpTime, daemon.Shrink).Stop()
+			defer shrinkAfterStartUp()()
 			return worker.Run(cmd.Context(), cfg, env)
 		},
 	}

@@ -102,23 +102,41 @@ func (q *inquiry) resultOf(t trace) RuleResult {
 
 // Features returns those of the snapshot's first node that rules see, and what its worker says of them.
 func (s *Snapshot) Features(ctx context.Context) (nfd.Features, api.Provenance, error) {
-	w, err := s.presentWorld(ctx)
+	_, counted, err := s.described(ctx)
 	if err != nil {
 		return nfd.Features{}, api.Provenance{}, err
 	}
-	node, provenance := s.Nodes[0], api.Provenance{}
-	counted := w.settings.Plan(w.input(node, s.Now)).Counted
-	if len(counted) == 0 {
-		return nfd.Features{}, provenance, fmt.Errorf("no report describes %s; `holdfast explain %s` says more", node.Name, node.Name)
-	}
-	merged := nfd.NewFeatures()
+	merged, provenance := nfd.NewFeatures(), api.Provenance{}
 	for _, report := range counted {
 		report.Spec.Features.DeepCopy().MergeInto(merged)
 	}
-	if own := s.workersReport(node, counted); own >= 0 {
+	if own := s.workersReport(s.Nodes[0], counted); own >= 0 {
 		provenance = counted[own].Provenance
 	}
 	return *merged, provenance, nil
+}
+
+// Scope returns what rules see of the snapshot's first node, with what is unknown.
+func (s *Snapshot) Scope(ctx context.Context) (*rules.Scope, error) {
+	w, _, err := s.described(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return w.settings.Scope(w.input(s.Nodes[0], s.Now)), nil
+}
+
+// described returns the reports that count for the snapshot's first node, or an error if none does.
+func (s *Snapshot) described(ctx context.Context) (*world, []*plan.Report, error) {
+	w, err := s.presentWorld(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	node := s.Nodes[0]
+	counted := w.settings.Plan(w.input(node, s.Now)).Counted
+	if len(counted) == 0 {
+		return nil, nil, fmt.Errorf("no report describes %s; `holdfast explain %s` says more", node.Name, node.Name)
+	}
+	return w, counted, nil
 }
 
 // Give reports whether rules give KEY or KEY=VALUE, with no other rule overriding it.

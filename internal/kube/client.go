@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
+	nrt "github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -30,8 +31,8 @@ type Client struct {
 	*api.Client
 	Metadata metadata.Interface
 
-	nfd, core, apps, batch, coordination rest.Interface
-	parameters                           runtime.ParameterCodec
+	nfd, core, apps, batch, coordination, topology rest.Interface
+	parameters                                     runtime.ParameterCodec
 }
 
 // NewClient makes the clients of one component. If config sets a rate, they share it. Otherwise the API server's
@@ -50,7 +51,7 @@ func NewClient(config *rest.Config, component string) (*Client, error) {
 	}
 	g := groups{config, httpClient, runtime.NewScheme()}
 	c := Client{parameters: runtime.NewParameterCodec(g.scheme)}
-	var errs [7]error
+	var errs [8]error
 	c.Client, errs[0] = api.NewClient(config, httpClient)
 	c.Metadata, errs[1] = metadata.NewForConfigAndClient(config, httpClient)
 	c.nfd, errs[2] = g.client(nfd.SchemeGroupVersion)
@@ -58,8 +59,9 @@ func NewClient(config *rest.Config, component string) (*Client, error) {
 		&corev1.Node{}, &corev1.NodeList{}, &corev1.Namespace{}, &corev1.NamespaceList{}, &corev1.Pod{}, &corev1.PodList{}, &corev1.Event{},
 		&corev1.ConfigMap{})
 	c.apps, errs[4] = g.client(appsv1.SchemeGroupVersion, &appsv1.DaemonSetList{}, &appsv1.DeploymentList{}, &appsv1.StatefulSetList{}, &appsv1.ReplicaSetList{})
-	c.batch, errs[6] = g.client(batchv1.SchemeGroupVersion, &batchv1.JobList{}, &batchv1.CronJobList{})
-	c.coordination, errs[5] = g.client(coordinationv1.SchemeGroupVersion, &coordinationv1.Lease{}, &coordinationv1.LeaseList{})
+	c.batch, errs[5] = g.client(batchv1.SchemeGroupVersion, &batchv1.JobList{}, &batchv1.CronJobList{})
+	c.coordination, errs[6] = g.client(coordinationv1.SchemeGroupVersion, &coordinationv1.Lease{}, &coordinationv1.LeaseList{})
+	c.topology, errs[7] = g.client(nrt.SchemeGroupVersion, &nrt.NodeResourceTopology{}, &nrt.NodeResourceTopologyList{})
 	return &c, errors.Join(errs[:]...)
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 )
@@ -42,4 +43,15 @@ func ConnectWith(kubeconfig string, overrides *clientcmd.ConfigOverrides) (confi
 		return nil, "", fmt.Errorf("reading the kubeconfig's namespace: %w", err)
 	}
 	return config, namespace, nil
+}
+
+// CheckNodeName refuses a NODE_NAME that no Node can have.
+func CheckNodeName(name string) error {
+	if name == "" {
+		return errors.New("NODE_NAME is not set: it names the node to describe")
+	}
+	if faults := validation.IsDNS1123Subdomain(name); len(faults) > 0 {
+		return fmt.Errorf("NODE_NAME %q is not a node's name: %s", name, faults[0])
+	}
+	return nil
 }

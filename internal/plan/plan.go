@@ -130,6 +130,9 @@ type pass struct {
 	holds map[holdID]*ledger.Hold
 }
 
+// Scope returns what a node's first rule sees.
+func (s *Settings) Scope(in Input) *rules.Scope { return s.run(in, false).newScope() }
+
 // Plan returns what a node should have, given its inputs, what it has now, and the time.
 func (s *Settings) Plan(in Input) Result {
 	p := s.run(in, false)

@@ -101,6 +101,9 @@ func Counted(count int, noun string) string {
 	if count == 1 {
 		return "1 " + noun
 	}
+	if stem, found := strings.CutSuffix(noun, "gy"); found {
+		noun = stem + "gie"
+	}
 	return fmt.Sprintf("%d %ss", count, noun)
 }
 

@@ -1,0 +1,146 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/holdfast-k8s/holdfast/internal/compat"
+	"github.com/holdfast-k8s/holdfast/internal/inspect"
+	"github.com/holdfast-k8s/holdfast/internal/rules"
+	"github.com/holdfast-k8s/holdfast/internal/terminal"
+)
+
+// compatibility is the result of compat validate-node.
+type compatibility struct {
+	Image      string             `json:"image"`
+	Artifact   string             `json:"artifact"`
+	Machine    string             `json:"machine"`
+	Compatible bool               `json:"compatible"`
+	Sets       []compat.SetResult `json:"sets"`
+}
+
+type compatFlags struct {
+	artifact artifactFlags
+	machine  machineFlags
+	output   outputFormat
+	asNFD    bool
+}
+
+func newCompatCommand() *cobra.Command {
+	var f compatFlags
+	validate := &cobra.Command{
+		Use:   "validate-node -image IMAGE [-node NAME]",
+		Short: "Check this machine, or a live node, against what an image needs",
+		Long: `Check this machine, or a live node, against the compatibility artifact that is
+attached to an image, and show how each expression comes out. It exits with 3
+unless every rule of every set matches, and with 1 if it cannot check.`,
+		Example: `  holdfast compat validate-node -image registry.example/trainer:2
+  holdfast compat validate-node -image registry.example/trainer:2 -node gpu-7 -tags cuda`,
+		Args: cobra.MatchAll(cobra.NoArgs, f.artifact.args, f.args),
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	f.artifact.register(validate)
+	f.machine.register(validate, "the live node with this `name`")
+	f.output.register(validate)
+	validate.Flags().BoolVar(&f.asNFD, "output-json", false, "print NFD's form of JSON")
+	validate.MarkFlagsMutuallyExclusive("output", "output-json")
+	return newCompatGroup("holdfast", validate)
+}
+
+func newCompatGroup(program string, validate *cobra.Command) *cobra.Command {
+	group := &cobra.Command{
+		Use: "compat", Short: "Check a machine against what an image needs",
+		Example: "  " + program + " compat validate-node --image registry.example/trainer:2",
+	}
+	group.AddCommand(validate)
+	return group
+}
+
+func (f *compatFlags) args(cmd *cobra.Command, _ []string) error {
+	switch {
+	case len(f.machine.given()) > 1:
+		return errors.New("name at most one machine: with -nodefeature, -host-root or -node")
+	// An unset variable in a script must not make it check the machine that it runs on.
+	case len(f.machine.given()) == 0 && slices.ContainsFunc([]string{"node", "host-root", "nodefeature"}, cmd.Flags().Changed):
+		return errors.New("the machine's name is empty")
+	}
+	return nil
+}
+
+func (f *compatFlags) run(cmd *cobra.Command) error {
+	scope, architecture, err := lookAt(cmd, &f.machine)
+	if err != nil {
+		return err
+	}
+	digest, spec, doubts, err := f.artifact.fetch(cmd, architecture)
+	if err == nil && len(doubts) > 0 {
+		err = fmt.Errorf("the artifact could let any machine pass:\n%s", strings.Join(doubts, "\n"))
+	}
+	sets, unknownTag := spec.Select(f.artifact.tags)
+	if err = cmp.Or(err, unknownTag); err != nil {
+		return err
+	}
+	c := compatibility{
+		Image: f.artifact.request.Image.String(), Artifact: digest, Sets: compat.Check(sets, scope),
+		Machine: cmp.Or(strings.Join(f.machine.given(), ""), "this machine"),
+	}
+	c.Compatible = !slices.ContainsFunc(c.Sets, func(set compat.SetResult) bool { return !set.Compatible })
+	if f.asNFD {
+		err = printNFDJSON(cmd, c.Sets)
+	} else {
+		err = f.output.show(cmd, c, func(p *terminal.Printer) { printCompatibility(p, c) })
+	}
+	if err == nil && !c.Compatible {
+		return exitCode(exitFinding)
+	}
+	return err
+}
+
+// lookAt returns what rules see of a machine, and its architecture.
+func lookAt(cmd *cobra.Command, machine *machineFlags) (scope *rules.Scope, architecture string, err error) {
+	err = machine.withSnapshot(cmd, func(s *inspect.Snapshot) (err error) {
+		architecture = cmp.Or(s.Nodes[0].Labels[corev1.LabelArchStable], runtime.GOARCH)
+		scope, err = s.Scope(cmd.Context())
+		return err
+	})
+	return scope, architecture, err
+}
+
+func printCompatibility(p *terminal.Printer, c compatibility) {
+	count := map[rules.State]int{}
+	for i, set := range c.Sets {
+		p.Line(terminal.Bold, "%s", describeSet(i, set.Heading))
+		for _, rule := range set.Rules {
+			p.Line(styleOf(rule.State.String()), "rule %q %s", rule.Name, describeState(rule.State, rule.Cause))
+			printChecks(p, rule.Checks)
+			count[rule.State]++
+		}
+		p.Blank()
+	}
+	switch {
+	case c.Compatible:
+		p.Line(terminal.Good, "%s is compatible with %s.", c.Image, c.Machine)
+	case count[rules.NoMatch] > 0:
+		p.Line(terminal.Bad, "%s is not compatible with %s.", c.Image, c.Machine)
+	default:
+		p.Line(terminal.Note, "It cannot be told whether %s is compatible with %s.", c.Image, c.Machine)
+	}
+}
+
+func describeSet(index int, set compat.Heading) string {
+	text := fmt.Sprint("Set ", index+1)
+	if set.Tag != "" {
+		text += ", tag " + set.Tag
+	}
+	if set.Weight != 0 {
+		text += fmt.Sprint(", weight ", set.Weight)
+	}
+	return strings.TrimSuffix(text+": "+set.Description, ": ")
+}
