@@ -14,7 +14,7 @@ RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache
     CGO_ENABLED=0 GOOS="$TARGETOS" GOARCH="$TARGETARCH" go build -trimpath \
       -ldflags "-s -w -X github.com/holdfast-k8s/holdfast/internal/version.stamped=$VERSION" \
       -o /out/usr/bin/holdfast ./cmd/holdfast && \
-    for name in nfd-worker nfd-master nfd-gc nfd kubectl-nfd; do ln -s holdfast "/out/usr/bin/$name" || exit; done
+    for name in nfd-worker nfd-master nfd-gc nfd-topology-updater nfd kubectl-nfd; do ln -s holdfast "/out/usr/bin/$name" || exit; done
 
 FROM scratch
 ARG VERSION
@@ -23,6 +23,8 @@ LABEL org.opencontainers.image.title="Holdfast" \
       org.opencontainers.image.source="https://github.com/holdfast-k8s/holdfast" \
       org.opencontainers.image.version="$VERSION"
 COPY --from=build /out/ /
+# compat verifies registries with these.
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 ENV PATH=/usr/bin
 USER 65534:65534
 ENTRYPOINT ["/usr/bin/holdfast"]

@@ -1,6 +1,7 @@
 # The rights that Holdfast needs beyond those of NFD's chart, for running its image under that chart.
 #
 #   export NAMESPACE=gpu-operator MASTER_ACCOUNT=node-feature-discovery WORKER_ACCOUNT=node-feature-discovery
+#   export TOPOLOGY_ACCOUNT=gpu-operator-node-feature-discovery-topology-updater
 #   envsubst < nfd-chart-rights.yaml | kubectl apply -f -
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -55,3 +56,19 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: holdfast-worker-extra}
 subjects:
   - {kind: ServiceAccount, name: "${WORKER_ACCOUNT}", namespace: "${NAMESPACE}"}
+---
+# These two matter only with a topology updater.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: holdfast-topology-extra.${NAMESPACE}
+rules:
+  - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list, watch, patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: holdfast-topology-extra.${NAMESPACE}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "holdfast-topology-extra.${NAMESPACE}"}
+subjects:
+  - {kind: ServiceAccount, name: "${TOPOLOGY_ACCOUNT}", namespace: "${NAMESPACE}"}

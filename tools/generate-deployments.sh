@@ -11,6 +11,8 @@ rm -rf "$chart/crds" "$chart/files"
 # A chart can read only its own files.
 mkdir -p "$chart/files" "$dir/manifests"
 cp "$dir/monitoring/alerts.yaml" "$dir/monitoring/dashboard.json" "$chart/files"
+# This CRD is optional, so it is not in crds.
+"$controller_gen" crd:maxDescLen=0 paths=github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/... "output:crd:dir=$chart/files"
 
 notice='# Generated from the Helm chart by make generate.'
 rendered=$("$helm" template holdfast "$chart" --namespace holdfast --kube-version 1.30.0)

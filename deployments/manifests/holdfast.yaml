@@ -138,6 +138,13 @@ rules:
     verbs:
     - list
     - delete
+  - apiGroups:
+    - topology.node.k8s.io
+    resources:
+    - noderesourcetopologies
+    verbs:
+    - list
+    - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -329,19 +336,19 @@ spec:
         - name: nfd-worker-conf
           configMap: {name: holdfast-worker-conf}
         - name: features-d
-          hostPath: {path: /etc/kubernetes/node-feature-discovery/features.d/}
+          hostPath: {path: "/etc/kubernetes/node-feature-discovery/features.d/"}
         - name: host-boot
-          hostPath: {path: /boot}
+          hostPath: {path: "/boot"}
         - name: host-lib
-          hostPath: {path: /lib}
+          hostPath: {path: "/lib"}
         - name: host-os-release
-          hostPath: {path: /etc/os-release}
+          hostPath: {path: "/etc/os-release"}
         - name: host-proc-swaps
-          hostPath: {path: /proc/swaps}
+          hostPath: {path: "/proc/swaps"}
         - name: host-sys
-          hostPath: {path: /sys}
+          hostPath: {path: "/sys"}
         - name: host-usr-lib
-          hostPath: {path: /usr/lib}
+          hostPath: {path: "/usr/lib"}
 ---
 apiVersion: apps/v1
 kind: Deployment

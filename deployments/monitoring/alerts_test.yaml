@@ -249,3 +249,19 @@ tests:
         expr: *fired
         exp_samples:
           - {labels: '{alertname="HoldfastAbsent"}', value: 1}
+
+  - name: one updater's kubelet restarts, and another's stays away
+    interval: 1m
+    input_series:
+      - {series: 'holdfast_master_leader{namespace="a",pod="m"}', values: 1x30}
+      - {series: 'holdfast_master_ready{namespace="a",pod="m"}', values: 1x30}
+      - {series: 'nfd_topology_updater_scan_errors_total{namespace="a",pod="brief"}', values: 0 8x29}
+      - {series: 'holdfast_topology_updater_write_failures_total{namespace="a",pod="brief"}', values: 0x30}
+      - {series: 'nfd_topology_updater_scan_errors_total{namespace="a",pod="lasting"}', values: 0x10 3+3x19}
+      - {series: 'holdfast_topology_updater_write_failures_total{namespace="a",pod="lasting"}', values: 0x30}
+    promql_expr_test:
+      - {eval_time: 20m, expr: *fired}
+      - eval_time: 30m
+        expr: *fired
+        exp_samples:
+          - {labels: '{alertname="HoldfastTopologyStale",namespace="a"}', value: 1}

@@ -23,7 +23,7 @@ checksumValuesOnly: false
 postDeleteCleanup: false
 
 admissionPolicy:
-  # Let a worker write only its own node's report. By default on where the cluster has the API: from 1.30.
+  # Let a worker or topology updater write only its own node's object. By default on where the cluster has the API: from 1.30.
   enable: null
 
 migration:
@@ -180,3 +180,64 @@ gc:
   serviceAccount: {create: true, name: null, annotations: {}}
   podDisruptionBudget: *budget
   networkPolicy: *network
+
+# See docs/topology.md.
+topologyUpdater:
+  enable: false
+  # The CRD of NodeResourceTopology. Leave it off if a scheduler's chart brings that.
+  createCRDs: false
+  # The config file, such as {excludeList: {"*": [hugepages-2Mi]}}.
+  config: null
+  updateInterval: 60s
+  watchNamespace: "*"
+  podSetFingerprint: true
+  # The kubelet's root directory. If empty, it is not mounted, and changes show only after updateInterval.
+  kubeletStateDir: /var/lib/kubelet
+  # By default pod-resources/kubelet.sock in kubeletStateDir.
+  kubeletPodResourcesSockPath: null
+  # Read the kubelet's config from this file on the host, rather than ask the kubelet.
+  kubeletConfigPath: null
+  # Ask the kubelet without verifying its certificate.
+  kubeletInsecureTLS: false
+  extraArgs: []
+  extraEnvs: []
+  initContainers: []
+  updateStrategy:
+    rollingUpdate: {maxUnavailable: 10%}
+  revisionHistoryLimit: null
+  priorityClassName: null
+  port: 8080
+  hostNetwork: false
+  hostUsers: null
+  dnsPolicy: ClusterFirstWithHostNet
+  resources:
+    requests: {cpu: 10m, memory: 40Mi}
+    limits: {memory: 128Mi}
+  podSecurityContext: {}
+  securityContext:
+    allowPrivilegeEscalation: false
+    capabilities: {drop: [ALL]}
+    readOnlyRootFilesystem: true
+    # Only root can reach the kubelet's socket.
+    runAsUser: 0
+    seccompProfile: {type: RuntimeDefault}
+  livenessProbe: {initialDelaySeconds: 10}
+  readinessProbe: {failureThreshold: 10}
+  nodeSelector: {kubernetes.io/os: linux}
+  tolerations:
+    - operator: Exists
+  affinity: {}
+  annotations: {}
+  labels: {}
+  daemonsetAnnotations: {}
+  rbac: {create: true}
+  serviceAccount: {create: true, name: null, annotations: {}}
+  networkPolicy:
+    <<: *network
+    egress:
+      - ports:
+          - {port: 443, protocol: TCP}
+          - {port: 6443, protocol: TCP}
+          - {port: 10250, protocol: TCP}
+          - {port: 53, protocol: TCP}
+          - {port: 53, protocol: UDP}

@@ -242,3 +242,17 @@ groups:
           description: >-
             Deletions by gc in {{ $labels.namespace }} keep failing. No label is affected. Its log has the API server's
             answer: check RBAC and admission policies.
+
+      - alert: HoldfastTopologyStale
+        expr: |
+          count by (namespace) (
+            increase(nfd_topology_updater_scan_errors_total[5m]) + increase(holdfast_topology_updater_write_failures_total[5m]) >= 3
+          )
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Topology updaters cannot scan or publish.
+          description: >-
+            {{ $value }} topology updaters in {{ $labels.namespace }} keep failing, so the scheduler may be placing pods by
+            NUMA zones that are out of date. Their logs give the cause.

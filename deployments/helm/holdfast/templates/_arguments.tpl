@@ -38,11 +38,31 @@
 - -gc-interval={{ .Values.gc.interval | default "1h" }}
 {{- end -}}
 
+{{- define "holdfast.flags.topologyUpdater" -}}
+{{- with .Values.topologyUpdater }}
+- -sleep-interval={{ .updateInterval | default "3s" }}
+- {{ printf "-watch-namespace=%s" (.watchNamespace | default "*") | quote }}
+- {{ printf "-podresources-socket=/host-var/lib/kubelet-podresources/%s" (include "holdfast.kubeletSocket" . | base) | quote }}
+{{- if not .podSetFingerprint }}
+- -pods-fingerprint=false
+{{- end }}
+{{- if not .kubeletStateDir }}
+- -kubelet-state-dir=
+{{- end }}
+{{- if .kubeletConfigPath }}
+- -kubelet-config-uri=file:///host-var/kubelet-config
+{{- end }}
+{{- if .kubeletInsecureTLS }}
+- -kubelet-insecure-tls
+{{- end }}
+{{- end }}
+{{- end -}}
+
 {{/* All of a component's arguments, as a JSON list. */}}
 {{- define "holdfast.arguments" -}}
 {{- $root := first . }}{{ $role := last . }}{{ $values := get $root.Values $role -}}
 {{- $flags := include (printf "holdfast.flags.%s" $role) $root | fromYamlArray -}}
-{{- concat (list $role (printf "-port=%s" (include "holdfast.port" .))) $flags ($values.extraArgs | default list | toStrings) | toJson -}}
+{{- concat (list (kebabcase $role) (printf "-port=%s" (include "holdfast.port" .))) $flags ($values.extraArgs | default list | toStrings) | toJson -}}
 {{- end -}}
 
 {{- define "holdfast.port" -}}
@@ -80,20 +100,6 @@
 {{- range $key, $value := . }}{{ if eq (lower $key) "startuptaint" }}{{ $taint = $value }}{{ end }}{{ end -}}
 {{- end -}}
 {{- include "holdfast.masterFlag" (list . "startup-taint") | default $taint | default "" -}}
-{{- end -}}
-
-{{/* The host's paths that a worker reads, by the name of the volume. */}}
-{{- define "holdfast.hostMounts" -}}
-host-boot: {host: /boot, pod: /host-boot}
-host-os-release: {host: /etc/os-release, pod: /host-etc/os-release}
-host-sys: {host: /sys, pod: /host-sys}
-host-usr-lib: {host: /usr/lib, pod: /host-usr/lib}
-host-lib: {host: /lib, pod: /host-lib}
-host-proc-swaps: {host: /proc/swaps, pod: /host-proc/swaps}
-{{- if .Values.worker.mountUsrSrc }}
-host-usr-src: {host: /usr/src, pod: /host-usr/src}
-{{- end }}
-features-d: {host: /etc/kubernetes/node-feature-discovery/features.d/, pod: /etc/kubernetes/node-feature-discovery/features.d/}
 {{- end -}}
 
 {{/*

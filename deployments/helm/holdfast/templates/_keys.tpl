@@ -10,10 +10,12 @@
   "prometheus" (list "enable" "scrapeInterval" "labels" "alerts" "dashboard")
   "master" (concat $deployment (list "config" "instance" "resyncPeriod" "nfdApiParallelism" "denyLabelNs" "extraLabelNs" "enableTaints"))
   "worker" (concat $component (list "config" "ownerRefs" "shareFeatures" "mountUsrSrc" "updateStrategy" "daemonsetAnnotations"))
+  "topologyUpdater" (concat $component (list "config" "createCRDs" "updateInterval" "watchNamespace" "podSetFingerprint" "kubeletStateDir"
+    "kubeletConfigPath" "kubeletPodResourcesSockPath" "kubeletInsecureTLS" "updateStrategy" "daemonsetAnnotations"))
   "gc" (append $deployment "interval") -}}
 {{- /* "enabled" and "global" are a parent chart's. */ -}}
 {{- $whole := list "imagePullSecrets" "nameOverride" "fullnameOverride" "namespaceOverride" "priorityClassName" "checksumValuesOnly"
-  "postDeleteCleanup" "admissionPolicy" "migration" "topologyUpdater" "enabled" "global" -}}
+  "postDeleteCleanup" "admissionPolicy" "migration" "enabled" "global" -}}
 {{- $ignored := list -}}
 {{- range $key, $value := .Values -}}
 {{- if hasKey $known $key -}}

@@ -1,5 +1,5 @@
 {{/*
-Helpers that concern one component take the list (root, role).
+Helpers that concern one component take the list (root, role). The role is its key in the values; names have it in kebab-case.
 
 After --reuse-values from NFD, .Values has the defaults of that release's chart and none of this one's.
 So a key that some NFD chart lacks is read in a way that copes with its absence.
@@ -28,7 +28,7 @@ that is called after Holdfast gets Holdfast's name. This needs no cluster, and s
 {{- end -}}
 
 {{- define "holdfast.componentName" -}}
-{{- include "holdfast.fullname" (first .) }}-{{ last . -}}
+{{- include "holdfast.fullname" (first .) }}-{{ kebabcase (last .) -}}
 {{- end -}}
 
 {{/* The name of a component's own service account and cluster role. The master's has no suffix. */}}
@@ -48,7 +48,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 
 {{- define "holdfast.selector" -}}
 {{ include "holdfast.releaseSelector" (first .) }}
-role: {{ last . }}
+role: {{ kebabcase (last .) }}
 {{- end -}}
 
 {{- define "holdfast.labels" -}}

@@ -11,14 +11,15 @@
 {{/* What a Deployment and a DaemonSet have in common, from their metadata on. */}}
 {{- define "holdfast.workload" -}}
 {{- $root := first . }}{{ $role := last . }}{{ $values := get $root.Values $role -}}
+{{- $onEveryNode := has $role (list "worker" "topologyUpdater") -}}
 metadata:
   {{- include "holdfast.metadata" (list $root (include "holdfast.componentName" .)) | nindent 2 }}
-    role: {{ $role }}
-  {{- with ternary $values.daemonsetAnnotations $values.deploymentAnnotations (eq $role "worker") }}
+    role: {{ kebabcase $role }}
+  {{- with ternary $values.daemonsetAnnotations $values.deploymentAnnotations $onEveryNode }}
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
 spec:
-  {{- if eq $role "worker" }}
+  {{- if $onEveryNode }}
   updateStrategy: {{ $values.updateStrategy | default dict | toJson }}
   {{- else }}
   replicas: {{ dig "replicaCount" 1 $values | int }}
@@ -46,7 +47,7 @@ spec:
       initContainers: {{- toYaml . | nindent 8 }}
       {{- end }}
       containers:
-        - name: {{ $role }}
+        - name: {{ kebabcase $role }}
           {{- include "holdfast.container" . | nindent 10 }}
           args: {{- include "holdfast.arguments" . | fromJsonArray | toYaml | nindent 12 }}
           ports:
@@ -85,6 +86,9 @@ env:
   {{- if eq $role "worker" }}
   - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
   - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
+  {{- else if eq $role "topologyUpdater" }}
+  - {name: NODE_ADDRESS, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}
+  - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
   {{- end }}
   {{- with $values.extraEnvs }}{{ toYaml . | nindent 2 }}{{ end }}
 resources: {{ $values.resources | default dict | toJson }}
@@ -110,5 +114,5 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {{- include "holdfast.metadata" (list (first .) (printf "%s-conf" (include "holdfast.componentName" .))) | nindent 2 }}
 data:
-  nfd-{{ last . }}.conf: | {{- (get (first .).Values (last .)).config | default dict | toYaml | nindent 4 }}
+  nfd-{{ kebabcase (last .) }}.conf: | {{- (get (first .).Values (last .)).config | default dict | toYaml | nindent 4 }}
 {{- end -}}

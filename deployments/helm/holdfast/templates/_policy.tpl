@@ -1,8 +1,8 @@
-{{/* "true" if the admission policy is on. Tokens name their node from the same release that has its API. */}}
-{{- define "holdfast.policyOn" -}}
+{{/* "true" if the admission policies are on. Tokens name their node from the same release that has their API. */}}
+{{- define "holdfast.policiesOn" -}}
 {{- $enable := (.Values.admissionPolicy).enable -}}
 {{- if not (kindIs "bool" $enable) }}{{ $enable = semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version }}{{ end -}}
-{{- if and $enable .Values.worker.enable }}true{{ end -}}
+{{- if $enable }}true{{ end -}}
 {{- end -}}
 
 {{/* "true" if a component runs under the worker's service account. */}}

@@ -47,11 +47,22 @@ ClusterRole:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeatures], verbs: [list, delete]}
   - {apiGroups: [holdfast-k8s.github.io], resources: [featuresets], verbs: [list, delete]}
+  - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list, delete]}
+{{- end -}}
+
+{{- define "holdfast.rights.topologyUpdater" -}}
+ClusterRole:
+  - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [{{ include "holdfast.namespace" . | quote }}], verbs: [get]}
+  {{- if not .Values.topologyUpdater.kubeletConfigPath }}
+  - {apiGroups: [""], resources: [nodes/configz], verbs: [get]}
+  {{- end }}
 {{- end -}}
 
 {{- define "holdfast.rights.cleanup" -}}
 ClusterRole:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, patch]}
+  - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list, delete]}
   - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
 Role:
   - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeatures], verbs: [list, delete]}

@@ -8,7 +8,7 @@
 {{- include "holdfast.fault" (list . "postDeleteCleanup is true, as it is in NFD's defaults, which --reuse-values carries over: uninstalling would remove every label. Pass --set postDeleteCleanup=false. A later upgrade can turn it on.") -}}
 {{- end -}}
 {{- with get .own "topology-updater" -}}
-{{- include "holdfast.fault" (list $check (printf "NFD's topology updater would be deleted, and Holdfast has none. Move it to a release of its own first, and delete the DaemonSet %s." .metadata.name)) -}}
+{{- include "holdfast.checkNames" (list $check "topologyUpdater" .) -}}
 {{- end -}}
 {{- range $role, $live := pick .own "master" "worker" -}}
 {{- include "holdfast.checkImage" (list $check $live) -}}
@@ -40,7 +40,7 @@
   (eq $live.metadata.name (include "holdfast.componentName" $component))
   (eq $live.metadata.namespace (include "holdfast.namespace" $root))
   (deepEqual $selector (include "holdfast.selector" $component | fromYaml))) -}}
-{{- include "holdfast.fault" (list $check (printf "NFD's workloads would be replaced under other names, and deleting its DaemonSet deletes its reports. Pass --set nameOverride=%s,fullnameOverride=%s,namespaceOverride=%s" (get $selector "app.kubernetes.io/name") (trimSuffix (printf "-%s" $role) $live.metadata.name) $live.metadata.namespace)) -}}
+{{- include "holdfast.fault" (list $check (printf "NFD's workloads would be replaced under other names, and deleting its DaemonSet deletes its reports. Pass --set nameOverride=%s,fullnameOverride=%s,namespaceOverride=%s" (get $selector "app.kubernetes.io/name") (trimSuffix (printf "-%s" (kebabcase $role)) $live.metadata.name) $live.metadata.namespace)) -}}
 {{- end -}}
 {{- end -}}
 
@@ -57,7 +57,9 @@
 {{- end -}}
 
 {{- define "holdfast.checkCRDs" -}}
-{{- range list "nodefeaturerules.nfd.k8s-sigs.io" "noderesourcetopologies.topology.node.k8s.io" -}}
+{{- $dropped := list "nodefeaturerules.nfd.k8s-sigs.io" }}{{ $updater := .root.Values.topologyUpdater | default dict -}}
+{{- if not (and $updater.enable $updater.createCRDs) }}{{ $dropped = append $dropped "noderesourcetopologies.topology.node.k8s.io" }}{{ end -}}
+{{- range $dropped -}}
 {{- $annotations := (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" .).metadata | default dict | dig "annotations" dict -}}
 {{- if and (eq (get $annotations "meta.helm.sh/release-name") $.root.Release.Name) (ne (get $annotations "helm.sh/resource-policy") "keep") -}}
 {{- include "holdfast.fault" (list $ (printf "The CRD %s is part of the release, and would be deleted with its objects. First run: kubectl annotate crd %s helm.sh/resource-policy=keep" . .)) -}}

@@ -1,4 +1,4 @@
-{{- if include "holdfast.policyOn" . }}
+{{- if and (include "holdfast.policiesOn" .) .Values.worker.enable }}
 {{- $namespace := include "holdfast.namespace" . }}
 {{- $name := printf "%s-worker.%s" (include "holdfast.fullname" .) $namespace }}
 apiVersion: admissionregistration.k8s.io/v1

@@ -1,6 +1,6 @@
 {{- $created := list }}
-{{- range $role := list "master" "worker" "gc" }}
-{{- $values := get $.Values $role }}
+{{- range $role := list "master" "worker" "gc" "topologyUpdater" }}
+{{- $values := get $.Values $role | default dict }}
 {{- if $values.enable }}
 {{- $account := include "holdfast.serviceAccount" (list $ $role) }}
 {{- if and ($values.serviceAccount).create (not (has $account $created)) }}

@@ -5,9 +5,5 @@
 apiVersion: apps/v1
 kind: Deployment
 {{ include "holdfast.workload" $master }}
-          volumeMounts:
-            - {name: nfd-master-conf, mountPath: /etc/kubernetes/node-feature-discovery, readOnly: true}
-      volumes:
-        - name: nfd-master-conf
-          configMap: {name: {{ include "holdfast.componentName" $master }}-conf}
+{{- include "holdfast.volumes" (append $master dict) | nindent 6 }}
 {{- end }}

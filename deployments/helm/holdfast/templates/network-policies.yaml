@@ -1,5 +1,5 @@
-{{- range $role := list "master" "worker" "gc" }}
-{{- $values := get $.Values $role }}
+{{- range $role := list "master" "worker" "gc" "topologyUpdater" }}
+{{- $values := get $.Values $role | default dict }}
 {{- if and $values.enable ($values.networkPolicy).enabled }}
 ---
 apiVersion: networking.k8s.io/v1

@@ -8,9 +8,6 @@ Set image.repository and image.tag to your build of Holdfast, under a name with 
   --set image.repository=REGISTRY/holdfast --set image.tag=TAG
 If it came from --reuse-values, also pass --set postDeleteCleanup=false.` $repository) }}
 {{- end }}
-{{- if (.Values.topologyUpdater).enable }}
-{{- fail "\n\ntopologyUpdater.enable is true, and Holdfast has no topology updater. Pass --set topologyUpdater.enable=false. docs/migrate-from-nfd.md says how to keep NFD's." }}
-{{- end }}
 {{- if not (.Values.migration).force }}
 {{- include "holdfast.checkMigration" . }}
 {{- end }}
