@@ -52,8 +52,8 @@ func decode[T any](r rendering, name string) (object T) {
 // pod returns a component's pod, given the release's full name.
 func (r rendering) pod(fullname, role string) corev1.PodTemplateSpec {
 	r.t.Helper()
-	if role == "worker" {
-		return decode[appsv1.DaemonSet](r, "DaemonSet/"+fullname+"-worker").Spec.Template
+	if name := "DaemonSet/" + fullname + "-" + role; r.has(name) {
+		return decode[appsv1.DaemonSet](r, name).Spec.Template
 	}
 	return decode[appsv1.Deployment](r, "Deployment/"+fullname+"-"+role).Spec.Template
 }

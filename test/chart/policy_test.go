@@ -12,12 +12,13 @@ import (
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/holdfast-k8s/holdfast/api"
+	"github.com/holdfast-k8s/holdfast/internal/kube"
 	"github.com/holdfast-k8s/holdfast/test/cluster"
 	"github.com/holdfast-k8s/holdfast/test/internal/helm"
 )
 
-// reportsAs returns a client with a token that is bound to a pod, or to none if that is nil.
-func reportsAs(e *cluster.Env, account string, pod *corev1.Pod) *api.NodeFeatureClient {
+// clientAs returns a client with a token that is bound to a pod, or to none if that is nil.
+func clientAs(e *cluster.Env, account string, pod *corev1.Pod) *kube.Client {
 	request := &authenticationv1.TokenRequest{}
 	if pod != nil {
 		request.Spec.BoundObjectRef = &authenticationv1.BoundObjectReference{Kind: "Pod", Name: pod.Name, UID: pod.UID}
@@ -26,20 +27,22 @@ func reportsAs(e *cluster.Env, account string, pod *corev1.Pod) *api.NodeFeature
 	e.Must(err)
 	config := rest.CopyConfig(e.Config)
 	config.BearerToken = token.Status.Token
-	httpClient, err := rest.HTTPClientFor(config)
+	client, err := kube.NewClient(config, "test")
 	e.Must(err)
-	client, err := api.NewClient(config, httpClient)
-	e.Must(err)
-	return client.NodeFeatures(e.Namespace)
+	return client
 }
 
-func reportsOfPod(e *cluster.Env, role, node string) (client *api.NodeFeatureClient) {
+func reportsOfPod(e *cluster.Env, role, node string) *api.NodeFeatureClient {
+	return clientOfPod(e, role, node).NodeFeatures(e.Namespace)
+}
+
+func clientOfPod(e *cluster.Env, role, node string) (client *kube.Client) {
 	e.Eventually("a pod of the "+role, func() error {
 		pods, err := e.Client.CoreV1().Pods(e.Namespace).List(e.Ctx, metav1.ListOptions{LabelSelector: "role=" + role})
 		e.Must(err)
 		for _, pod := range pods.Items {
 			if pod.Spec.NodeName == node || node == "" && pod.Spec.NodeName != "" {
-				client = reportsAs(e, pod.Spec.ServiceAccountName, &pod)
+				client = clientAs(e, pod.Spec.ServiceAccountName, &pod)
 				return nil
 			}
 		}
@@ -95,7 +98,7 @@ func TestANodeMayDescribeOnlyItself(t *testing.T) {
 		"deleting another's":            a.Delete(e.Ctx, "b", metav1.DeleteOptions{}),
 		"pointing its own at another":   update(a, "a", func(o *nfd.NodeFeature) { o.Labels = report("", "b").Labels }),
 		"naming no node":                update(a, "a", func(o *nfd.NodeFeature) { o.Labels = nil }),
-		"a token without a node":        update(reportsAs(e, "holdfast-worker", nil), "a", addLabel),
+		"a token without a node":        update(clientAs(e, "holdfast-worker", nil).NodeFeatures(e.Namespace), "a", addLabel),
 		"a long name that begins alike": update(longA, long+"a", func(o *nfd.NodeFeature) {
 			o.Labels, o.Annotations = report("", long+"b").Labels, map[string]string{api.NodeNameAnnotation: long + "b"}
 		}),

@@ -68,7 +68,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 		"featureGates: {NodeFeatureGroups: true}":               {"NodeFeatureGroups"},
 		`postDeleteCleanup: "false"`:                            {"postDeleteCleanup"},
 		"image: {repository: a.invalid/node-feature-discovery}": {"is NFD's", "--set image.repository="},
-		"topologyUpdater: {enable: true}":                       {"topologyUpdater.enable"},
+		"topologyUpdater: {kubeletStateDir: var/lib}":           {"kubeletStateDir"},
 	} {
 		release.Refuse("template", []string{helm.Values(t, values)}, texts...)
 	}

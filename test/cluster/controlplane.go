@@ -30,7 +30,7 @@ func (c *Cluster) start(ctx context.Context) error {
 		return err
 	}
 	// The garbage collector looks for new kinds at its start, then only every 30 seconds.
-	if err := c.installCRDs(ctx); err != nil {
+	if err := c.installCRDs(ctx, crdFiles); err != nil {
 		return err
 	}
 	for _, controller := range c.controllers {

@@ -34,7 +34,7 @@
 //     [Env.Apply], [Env.NodeFeature] and [Env.InstallCRDs].
 //   - Rights and request counts: [Env.NewIdentity], [Identity.SetRights], [Identity.Requests].
 //   - The holdfast binary: [Env.Start] for daemons, [Env.Run] for commands.
-//   - Other programs: [Env.Helm] and [Env.Kubectl], with [Env.Path] for files in the checkout.
+//   - Other programs: [Env.Helm] and [Env.Kubectl], with [Env.Path] for files in the checkout; [Env.StartRegistry].
 //   - Nodes and pods: [Env.CreateNode], [Env.CreateDaemonSet], [Env.SchedulePod]. No container
 //     runs: a stand-in for the kubelet reports pods ready and finishes their deletion.
 //   - Every revision of a Node: [Env.RecordNode].
@@ -62,6 +62,7 @@
 //     [Env.TagImage]. Nothing can be pulled.
 //   - Pods reach the API server as in any cluster, and tests reach pods at their IP addresses.
 //     There is no DNS, and no other Service works.
+//   - The kubelet: [Env.ConfigureKubelet], [Env.StopKubelet] and [Env.StartKubelet].
 //   - Logs: [Env.PodLog]. A test that fails shows the state and log of every pod.
 //   - The node's files: tests may write to [FeaturesDir]. /boot has a small kernel configuration,
 //     but a worker prefers /proc/config.gz if the kernel has that. /sys is the host's.

@@ -19,14 +19,14 @@ type Env struct {
 }
 
 // Use resets the cluster and gives it to a test until that ends. Afterwards the control plane is
-// up, the CRDs are installed, and there are no Nodes, pods, workloads, NFD objects, admission
+// up, the CRDs but NodeResourceTopology's are installed, and there are no Nodes, pods, workloads, NFD objects, admission
 // policies, or cluster roles and bindings beyond the built-in ones.
 // Other objects outside a namespace, such as webhooks, are for each test to delete.
 // Under [MainWithKubelet] there is one Node, [RealNode]: ready, empty, and as its kubelet registered it.
 func (c *Cluster) Use(t T) *Env {
 	t.Helper()
 	if c.unavailable != nil {
-		refuse(t, c.unavailable)
+		refuse(t, c.unavailable, requireKubeletVariable)
 	}
 	if !c.inUse.TryLock() {
 		t.Fatalf("another test has the cluster: do not use t.Parallel, and use Env.With in a subtest")

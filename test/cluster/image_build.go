@@ -30,6 +30,7 @@ ENTRYPOINT ["/pause"]
 // The builder is only settings. Its files are the host's, mounted for each step, which spares a copy of Go.
 const builderDockerfile = `FROM scratch
 COPY Dockerfile /tmp/
+COPY ca-certificates.crt /etc/ssl/certs/
 ENV PATH=%q GOMODCACHE=/host/modules GOCACHE=/host/cache GOPROXY=off GOTOOLCHAIN=local
 `
 
@@ -55,6 +56,13 @@ func (c *Cluster) buildHoldfastImage(ctx context.Context, archive string) error 
 	}
 	dirs := strings.Split(settings, "\n")
 	goRoot, modules, cache := dirs[0], dirs[1], dirs[2]
+	authorities, err := os.ReadFile("/etc/ssl/certs/ca-certificates.crt")
+	if err != nil {
+		authorities = c.credentials.cert // Not every host has them there.
+	}
+	if err := writeFiles(map[string]string{c.nodePath("builder/ca-certificates.crt"): string(authorities)}); err != nil {
+		return err
+	}
 	if err := c.buildFromText(ctx, builderImage, c.nodePath("builder"), fmt.Sprintf(builderDockerfile, goRoot+"/bin:/usr/bin:/bin")); err != nil {
 		return err
 	}

@@ -28,7 +28,10 @@ var (
 	CRDs              = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 )
 
-const crdFiles = "deployments/helm/holdfast/crds/*.yaml"
+const (
+	crdFiles        = "deployments/helm/holdfast/crds/*.yaml"
+	topologyCRDFile = "deployments/helm/holdfast/files/topology.*.yaml"
+)
 
 func applyOptions() metav1.ApplyOptions {
 	return metav1.ApplyOptions{FieldManager: "holdfast-test", Force: true}
@@ -37,11 +40,11 @@ func applyOptions() metav1.ApplyOptions {
 // InstallCRDs installs the chart's CRDs, after any deletion in progress, and waits until they are served.
 func (e *Env) InstallCRDs() {
 	e.t.Helper()
-	e.Must(e.installCRDs(e.Ctx))
+	e.Must(e.installCRDs(e.Ctx, crdFiles))
 }
 
-func (c *Cluster) installCRDs(ctx context.Context) error {
-	crds, err := c.readCRDs()
+func (c *Cluster) installCRDs(ctx context.Context, pattern string) error {
+	crds, err := c.readCRDs(pattern)
 	if err != nil {
 		return err
 	}
@@ -59,10 +62,10 @@ func (c *Cluster) installCRDs(ctx context.Context) error {
 	})
 }
 
-func (c *Cluster) readCRDs() ([]*unstructured.Unstructured, error) {
-	files, _ := filepath.Glob(filepath.Join(c.root, crdFiles))
+func (c *Cluster) readCRDs(pattern string) ([]*unstructured.Unstructured, error) {
+	files, _ := filepath.Glob(filepath.Join(c.root, pattern))
 	if len(files) == 0 {
-		return nil, fmt.Errorf("no file matches %s: run make generate", crdFiles)
+		return nil, fmt.Errorf("no file matches %s: run make generate", pattern)
 	}
 	var crds []*unstructured.Unstructured
 	for _, file := range files {

@@ -71,11 +71,11 @@ func fetchAhead(ctx context.Context) error {
 	return child.Run(ctx, exec.Command("go", "-C", root, "list", "-deps", "./cmd/holdfast"))
 }
 
-// refuse ends a test that asked for a cluster which could not be started here.
-func refuse(t T, reason error) {
+// refuse ends a test that asked for what could not be started here. It fails if the variable is 1, and else skips.
+func refuse(t T, reason error, variable string) {
 	t.Helper()
-	if os.Getenv(requireKubeletVariable) == "1" {
-		t.Fatalf("%v, and %s=1 forbids skipping", reason, requireKubeletVariable)
+	if os.Getenv(variable) == "1" {
+		t.Fatalf("%v, and %s=1 forbids skipping", reason, variable)
 	}
 	if skipper, ok := t.(interface{ Skip(...any) }); ok {
 		skipper.Skip(reason)

@@ -26,6 +26,8 @@ type realNode struct {
 	// registered is the Node as the kubelet made it.
 	registered *corev1.Node
 	images     images
+	// configured is true while the kubelet has a test's settings.
+	configured bool
 }
 
 func (c *Cluster) hasRealNode() bool { return c.options.podCgroup != "" }
@@ -50,7 +52,7 @@ func (c *Cluster) startRealNode(ctx context.Context) error {
 	c.real = &realNode{
 		containerd: c.newComponent("containerd", "--config="+c.nodePath(containerdConfigFile)),
 		kubelet: c.newComponent(kubelet, "--config="+c.nodePath(kubeletConfigFile), "--kubeconfig="+c.Kubeconfig,
-			"--hostname-override="+RealNode, "--node-ip="+nodeIP),
+			"--config-dir="+c.nodePath(kubeletDropInDir), "--hostname-override="+RealNode, "--node-ip="+nodeIP),
 	}
 	c.controllers = append(c.controllers, c.real.containerd, c.real.kubelet)
 	if err := c.real.containerd.startAndWait(ctx, containerdReady); err != nil {
@@ -89,6 +91,7 @@ func (c *Cluster) noteRegistration(ctx context.Context) error {
 // drainRealNode leaves it to the kubelet to finish each deletion, which shows that the pod has stopped.
 func (e *Env) drainRealNode() {
 	e.t.Helper()
+	e.StartKubelet()
 	e.deleteAll(litter{
 		resource:     corev1.SchemeGroupVersion.WithResource("pods"),
 		filter:       metav1.ListOptions{FieldSelector: "spec.nodeName=" + RealNode},
@@ -102,6 +105,9 @@ func (e *Env) drainRealNode() {
 		}
 		return err
 	})
+	if e.real.configured {
+		e.ConfigureKubelet("")
+	}
 }
 
 // restoreRealNode creates the Node anew, which is quicker than a restart of the kubelet.

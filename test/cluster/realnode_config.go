@@ -19,6 +19,8 @@ const (
 	containerdSocket     = "/run/containerd/containerd.sock"
 	containerdConfigFile = "containerd.toml"
 	kubeletConfigFile    = "kubelet.yaml"
+	kubeletDropInDir     = "kubelet.d"
+	kubeletDropInFile    = kubeletDropInDir + "/test.conf"
 )
 
 const containerdConfig = `version = 2
@@ -42,9 +44,11 @@ const networkConfig = `{"cniVersion": "1.0.0", "name": "pods", "plugins": [{
   "ipam": {"type": "host-local", "subnet": "` + podRange + `", "routes": [{"dst": "0.0.0.0/0"}]}
 }]}`
 
-const kubeletConfig = `apiVersion: kubelet.config.k8s.io/v1beta1
+const kubeletConfigHead = `apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
-# Nothing outside the run's network namespace can connect.
+`
+
+const kubeletConfig = kubeletConfigHead + `# Nothing outside the run's network namespace can connect.
 authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}
 authorization: {mode: AlwaysAllow}
 containerRuntimeEndpoint: unix://` + containerdSocket + `
@@ -89,6 +93,7 @@ func (c *Cluster) writeNodeFiles(ctx context.Context) error {
 	return writeFiles(map[string]string{
 		c.nodePath(containerdConfigFile): fmt.Sprintf(containerdConfig,
 			c.nodePath("containerd"), PauseImage, findNetworkPlugins(), c.nodePath("cni"), runc),
+		c.nodePath(kubeletDropInFile):                        kubeletConfigHead,
 		c.nodePath("cni/pods.conflist"):                      networkConfig,
 		c.nodePath(kubeletConfigFile):                        fmt.Sprintf(kubeletConfig, c.options.podCgroup),
 		"/boot/config-" + strings.TrimSpace(string(release)): kernelConfig,

@@ -101,12 +101,12 @@ func hostState() map[string]string {
 
 func TestRealNodeIsResetAndLeavesNothingWhenKilled(t *testing.T) {
 	if err := checkHost(); err != nil {
-		refuse(t, err)
+		refuse(t, err, requireKubeletVariable)
 	}
 	probe := exec.Command("true")
 	sandbox.Isolate(probe)
 	if err := probe.Run(); err != nil {
-		refuse(t, fmt.Errorf("create namespaces: %w", err))
+		refuse(t, fmt.Errorf("create namespaces: %w", err), requireKubeletVariable)
 	}
 	e := shared.Use(t)
 	e.Must(fetchAhead(e.Ctx))

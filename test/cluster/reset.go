@@ -40,6 +40,7 @@ func (e *Env) reset() {
 	if e.hasRealNode() {
 		e.drainRealNode()
 	}
+	e.removeTopologyCRD()
 	e.InstallCRDs()
 	notBuiltIn := metav1.ListOptions{LabelSelector: "!kubernetes.io/bootstrapping"}
 	e.deleteAll(

@@ -210,6 +210,7 @@ func nfdGCRights(verbs ...string) cluster.Rights {
 	return cluster.Rights{Cluster: []rbacv1.PolicyRule{
 		cluster.Rule("", "nodes", "list", "watch"),
 		cluster.Rule(nfd.SchemeGroupVersion.Group, api.NodeFeatures, verbs...),
+		cluster.Rule(topologyGroup, topologies, verbs...),
 	}}
 }
 

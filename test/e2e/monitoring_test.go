@@ -31,9 +31,11 @@ spec: {rules: [{name: always, labels: {measured: "true"}}]}
 	machine.write(featureFiles+"broken", "\x00")
 	master, worker := startMaster(e, nil), e.Start(machine.worker(nil, onNode("a")))
 	gc := e.Start(cluster.Command{Args: []string{"gc"}})
+	updater := e.Start(newNUMAHost(t, e).updater(nil))
+	updater.WaitForLog("starting")
 	waitForMetric(e, worker.WaitReady(), 1, "holdfast_worker_unreadable_inputs")
 	waitForMetric(e, master, 1, "nfd_master_nodefeaturerule_processing_duration_seconds_count")
-	served := scrapeSeries(master, worker, gc.WaitReady())
+	served := scrapeSeries(master, worker, gc.WaitReady(), updater)
 
 	for _, file := range []string{"alerts.yaml", "dashboard.json"} {
 		text, err := os.ReadFile("../../deployments/monitoring/" + file)

@@ -48,7 +48,9 @@ func TestImageIsSmallAndBare(t *testing.T) {
 	const link = "Lrwxrwxrwx holdfast"
 	if diff := cmp.Diff(map[string]string{
 		"usr/": "drwxr-xr-x", "usr/bin/": "drwxr-xr-x", "usr/bin/holdfast": "-rwxr-xr-x",
-		"usr/bin/nfd-worker": link, "usr/bin/nfd-master": link, "usr/bin/nfd-gc": link, "usr/bin/nfd": link, "usr/bin/kubectl-nfd": link,
+		"usr/bin/nfd-worker": link, "usr/bin/nfd-master": link, "usr/bin/nfd-gc": link, "usr/bin/nfd-topology-updater": link,
+		"usr/bin/nfd": link, "usr/bin/kubectl-nfd": link,
+		"etc/": "drwxr-xr-x", "etc/ssl/": "drwxr-xr-x", "etc/ssl/certs/": "drwxr-xr-x", "etc/ssl/certs/ca-certificates.crt": "-rw-r--r--",
 	}, files); diff != "" {
 		t.Errorf("files (-want +got):\n%s", diff)
 	}
@@ -73,6 +75,7 @@ func TestImageAnswersToEveryName(t *testing.T) {
 	// With no command, the entry point runs.
 	commands := map[string][]string{
 		"holdfast": nil, "nfd-worker": {"nfd-worker"}, "nfd-master": {"nfd-master"}, "nfd-gc": {"/usr/bin/nfd-gc"},
+		"nfd-topology-updater": {"nfd-topology-updater"},
 	}
 	for name, command := range commands {
 		e.CreatePod(name, nil, func(pod *corev1.Pod) {

@@ -88,7 +88,9 @@ func (s *site) applyExtraRights() {
 	s.T.Helper()
 	manifest, err := os.ReadFile(s.Env.Path("deployments/nfd-chart-rights.yaml"))
 	s.Env.Must(err)
-	names := map[string]string{"NAMESPACE": s.Env.Namespace, "MASTER_ACCOUNT": nfdFullname, "WORKER_ACCOUNT": nfdFullname + "-worker"}
+	names := map[string]string{
+		"NAMESPACE": s.Env.Namespace, "MASTER_ACCOUNT": nfdFullname, "WORKER_ACCOUNT": nfdFullname + "-worker", "TOPOLOGY_ACCOUNT": nfdFullname + "-topology-updater",
+	}
 	s.Env.Apply(os.Expand(string(manifest), func(name string) string { return names[name] }))
 }
 
