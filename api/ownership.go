@@ -15,8 +15,8 @@ type Ownership struct {
 
 const validOwners = "valid: none, or any of pod, daemonset (ds), node"
 
-// ParseOwnership reads a policy from its words. No words, as NFD allows, mean none.
-func ParseOwnership(words ...string) (Ownership, error) {
+// parseOwnership reads a policy from its words. No words, as NFD allows, mean none.
+func parseOwnership(words ...string) (Ownership, error) {
 	var policy Ownership
 	owners := map[string]*bool{
 		"node": &policy.Node, "pod": &policy.Pod, "daemonset": &policy.DaemonSet, "ds": &policy.DaemonSet,
@@ -64,7 +64,7 @@ func (o *Ownership) Set(text string) error {
 			words = append(words, word)
 		}
 	}
-	policy, err := ParseOwnership(words...)
+	policy, err := parseOwnership(words...)
 	if err == nil {
 		*o = policy
 	}

@@ -8,7 +8,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
@@ -143,13 +142,9 @@ func (c *collector) collect(ctx context.Context, gone *departure, objects []Obje
 func (c *collector) existsNow(ctx context.Context, node string) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
 	defer cancel()
-	found, err := c.client.Resource(nodeResource).List(ctx, metav1.ListOptions{FieldSelector: named(node)})
+	found, err := c.client.Resource(kube.Nodes).List(ctx, metav1.ListOptions{FieldSelector: kube.Named(node)})
 	if err != nil {
 		return false, fmt.Errorf("confirming that the Node is gone: %w", err)
 	}
 	return len(found.Items) > 0, nil
-}
-
-func named(name string) string {
-	return fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()
 }

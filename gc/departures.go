@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/holdfast-k8s/holdfast/internal/daemon"
 	"github.com/holdfast-k8s/holdfast/internal/kube"
 )
 
@@ -21,14 +22,14 @@ type departure struct {
 type departures struct {
 	grace time.Duration
 	// added wakes the collector.
-	added chan struct{}
+	added daemon.Signal
 
 	mu     sync.Mutex
 	byNode map[string]*departure
 }
 
 func newDepartures(grace time.Duration) *departures {
-	return &departures{grace: grace, added: make(chan struct{}, 1), byNode: map[string]*departure{}}
+	return &departures{grace: grace, added: daemon.NewSignal(), byNode: map[string]*departure{}}
 }
 
 // left starts a full grace for a node that was just deleted.
@@ -49,10 +50,7 @@ func (d *departures) missed(node string, now time.Time) {
 
 func (d *departures) start(node string, now time.Time) {
 	d.byNode[node] = &departure{node: node, due: now.Add(d.grace), backoff: kube.Backoff(maxBackoff)}
-	select {
-	case d.added <- struct{}{}:
-	default:
-	}
+	d.added.Raise()
 }
 
 func (d *departures) returned(node string) {

@@ -28,6 +28,11 @@ type Config struct {
 	NodeGrace time.Duration
 	// ListSize is the page size of lists. Zero asks for everything at once.
 	ListSize int64
+}
+
+// Environment is where a collector runs.
+type Environment struct {
+	Cluster *rest.Config
 	// Address is where probes and metrics are served. An empty one serves nothing.
 	Address string
 }
@@ -51,11 +56,11 @@ func (c Config) Validate() error {
 }
 
 // Run deletes the objects of departed nodes until ctx ends. It returns an error only if it cannot start.
-func Run(ctx context.Context, cfg Config, config *rest.Config) error {
+func Run(ctx context.Context, cfg Config, env Environment) error {
 	if err := cfg.Validate(); err != nil {
 		return err
 	}
-	client, err := kube.NewClient(config, "gc")
+	client, err := kube.NewClient(env.Cluster, "gc")
 	if err != nil {
 		return err
 	}
@@ -68,7 +73,7 @@ func Run(ctx context.Context, cfg Config, config *rest.Config) error {
 	}
 	c := &collector{cfg: cfg, client: client.Metadata, nodes: nodes, departed: departed, metrics: s.metrics}
 
-	stop, err := daemon.Serve(cfg.Address, registry, func() error { return errors.Join(nodes.Current(), s.health()) })
+	stop, err := daemon.Serve(env.Address, registry, func() error { return errors.Join(nodes.Current(), s.health()) })
 	if err != nil {
 		return err
 	}
@@ -91,8 +96,8 @@ func Run(ctx context.Context, cfg Config, config *rest.Config) error {
 type nodeMirror = kube.Mirror[*metav1.PartialObjectMetadata, string]
 
 func mirrorNodes(client *kube.Client, pageSize int64, departed *departures) *nodeMirror {
-	return kube.NewMirror(client.Metadata.Resource(nodeResource), kube.MirrorOptions[*metav1.PartialObjectMetadata, string]{
-		Resource:   nodeResource.Resource,
+	return kube.NewMirror(client.Metadata.Resource(kube.Nodes), kube.MirrorOptions[*metav1.PartialObjectMetadata, string]{
+		Resource:   kube.Nodes.Resource,
 		PageSize:   pageSize,
 		MaxBackoff: maxBackoff,
 		Convert:    func(node *metav1.PartialObjectMetadata) *string { return new(node.Name) },

@@ -5,18 +5,14 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
-	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/holdfast-k8s/holdfast/api"
 	"github.com/holdfast-k8s/holdfast/internal/kube"
 )
-
-var nodeResource = corev1.SchemeGroupVersion.WithResource("nodes")
 
 // kind is a kind of object that describes one node.
 type kind struct {
@@ -40,7 +36,7 @@ var nodeFeatures = kind{
 	resource: kube.NFDResource(api.NodeFeatures),
 	nodeOf:   api.NodeName,
 	narrow:   func(options *metav1.ListOptions, nodes []string) { options.LabelSelector = api.ReportSelector(nodes) },
-	own:      isWorkerReport,
+	own:      func(object metav1.Object, _ string) bool { return kube.IsWorkerReport(object) },
 }
 
 var topologies = kind{
@@ -49,7 +45,7 @@ var topologies = kind{
 	nodeOf:   metav1.Object.GetName,
 	narrow: func(options *metav1.ListOptions, nodes []string) {
 		if len(nodes) == 1 {
-			options.FieldSelector = named(nodes[0])
+			options.FieldSelector = kube.Named(nodes[0])
 		}
 	},
 	own:         isUpdatersTopology,
@@ -64,11 +60,6 @@ func isUpdatersTopology(object metav1.Object, namespace string) bool {
 	return written && (namespace == "" || slices.ContainsFunc(object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
 		return owner.Kind == "Namespace" && owner.Name == namespace
 	}))
-}
-
-func isWorkerReport(object metav1.Object, _ string) bool {
-	_, versioned := object.GetAnnotations()[nfd.WorkerVersionAnnotation]
-	return versioned && object.GetName() == api.NodeName(object)
 }
 
 // each visits the objects of the kind that name a node and are not being deleted already.

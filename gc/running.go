@@ -40,7 +40,7 @@ func AwaitStop(ctx context.Context, config *rest.Config, scope Scope) error {
 
 // findLeases sorts the masters' Leases into those that are held and those that can go.
 func (c *Cleanup) findLeases(ctx context.Context) error {
-	options := metav1.ListOptions{FieldSelector: named(api.LeaseName), Limit: defaultPageSize}
+	options := metav1.ListOptions{FieldSelector: kube.Named(api.LeaseName), Limit: defaultPageSize}
 	err := kube.Each(ctx, c.client.Leases(c.Scope.Namespace), options, func(lease *coordinationv1.Lease) {
 		object := newObject("Lease", coordinationv1.SchemeGroupVersion.WithResource("leases"), lease)
 		switch {

@@ -95,6 +95,7 @@ func (Config) RetiredKeys() map[string]string {
 }
 
 // Settings checks the config and returns the part of it that the planner needs.
+// It is for Holdfast's own command line: the result's type is internal.
 func (c Config) Settings(namespace string) (*plan.Settings, error) {
 	protected, err := compileGlobs(c.ProtectedLabels)
 	if err != nil {

@@ -21,7 +21,8 @@ import (
 	"github.com/holdfast-k8s/holdfast/worker/internal/source/usb"
 )
 
-// Detection is what one look at a host found.
+// Detection is what one look at a host found: Spec and Provenance as a worker would publish them,
+// the cause for each label that was Dropped, and Warnings about settings and files.
 type Detection = detect.Result
 
 // Detect looks once at the host under hostRoot, or at this machine if that is empty. It needs no cluster.
@@ -62,7 +63,7 @@ func newDetector(cfg Config, hostRoot, nodeName string) (*detect.Detector, error
 	}), nil
 }
 
-// Replayer tells what a worker would report, from what one did report.
+// Replayer tells what a worker would report, from what one did report. It is for Holdfast's own command line.
 type Replayer interface {
 	// Replay takes a report's spec and provenance. trace, which may be nil, is shown each custom rule of the config.
 	Replay(spec *nfd.NodeFeatureSpec, provenance api.Provenance, trace custom.Trace) Detection

@@ -12,10 +12,8 @@ import (
 	"github.com/holdfast-k8s/holdfast/internal/terminal"
 )
 
-// How many names are shown before the rest are only counted.
-const (
-	failuresShown = 10
-)
+// failuresShown are named before the rest are only counted.
+const failuresShown = 10
 
 // describeCleanup takes a few lines whatever the size of the cluster. Only a dry run for one node lists every key.
 func describeCleanup(plan *gc.Cleanup, server string, dryRun bool) string {

@@ -24,8 +24,7 @@ until it is stopped.`,
 			if err != nil {
 				return err
 			}
-			cfg.Address = common.address()
-			return gc.Run(cmd.Context(), cfg, config)
+			return gc.Run(cmd.Context(), cfg, gc.Environment{Cluster: config, Address: common.address()})
 		},
 	}
 	common.register(cmd)

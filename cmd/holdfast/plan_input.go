@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/holdfast-k8s/holdfast/internal/config"
 	"github.com/holdfast-k8s/holdfast/internal/inspect"
 	"github.com/holdfast-k8s/holdfast/internal/plan"
 	"github.com/holdfast-k8s/holdfast/internal/rulefile"
@@ -72,6 +73,15 @@ func addConfigs(cmd *cobra.Command, proposal *inspect.Proposal, site inspect.Sit
 	return nil
 }
 
+// configFile returns the file as a daemon would get it. They read the text, in which 0300 is not a number, and only its first document.
+func configFile(files []inspect.File, origin string) (*inspect.File, error) {
+	file := &files[slices.IndexFunc(files, func(f inspect.File) bool { return f.Origin == origin })]
+	if documents, _ := config.Documents(file.Text); len(documents) > 1 {
+		return nil, fmt.Errorf("%s: a config must be in a file of its own", origin)
+	}
+	return file, nil
+}
+
 // daemonChanges returns them by role.
 func daemonChanges(documents []rulefile.Other, files []inspect.File) (map[string]*daemonChange, error) {
 	changes := map[string]*daemonChange{}
@@ -90,8 +100,9 @@ func daemonChanges(documents []rulefile.Other, files []inspect.File) (map[string
 			if of(role).file != nil {
 				return nil, fmt.Errorf("%s: this is a second config of the %s", document.File, role)
 			}
-			// The daemons read the text, in which 0300 is not a number.
-			of(role).file = &files[slices.IndexFunc(files, func(f inspect.File) bool { return f.Origin == document.File })]
+			if of(role).file, err = configFile(files, document.File); err != nil {
+				return nil, err
+			}
 			continue
 		}
 		var object struct {

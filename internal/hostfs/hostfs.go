@@ -97,6 +97,9 @@ func (f FS) Own() FS {
 	return FS{layout: f.layout, dir: "/"}
 }
 
+// Locate returns where a path of the host is on this machine.
+func (f FS) Locate(name string) string { return f.layout.locate(f.abs(name)) }
+
 func (f FS) abs(name string) string {
 	if path.IsAbs(name) {
 		return path.Clean(name)

@@ -158,9 +158,11 @@ func (w *workerInquiry) absentHardware(label string) (Source, bool) {
 	if near := config.Nearest(name, similar); near != "" {
 		s.Cause += "; the nearest that it makes is " + near
 	}
-	for input, cause := range w.report.Provenance.Unknown {
+	unknown := w.report.Provenance.Unknown
+	for _, input := range slices.Sorted(maps.Keys(unknown)) {
 		if strings.HasPrefix(input, source+".") {
-			s.Verdict, s.Cause = Verdict(rules.Unknown.String()), input+" cannot be read: "+cause
+			s.Verdict, s.Cause = Verdict(rules.Unknown.String()), input+" cannot be read: "+unknown[input]
+			break
 		}
 	}
 	return s, true

@@ -110,13 +110,16 @@ func findWorkloads[W any, L kube.List](ctx context.Context, client kube.Lister[L
 	return found, err
 }
 
-// ContainerOf returns the container of a pod that runs "master" or "worker", and its arguments as the kubelet would expand them.
+// ContainerOf returns the container of a pod that runs "master" or "worker", and its arguments.
+// Variables whose values are not in the spec stay as they are written, and so cannot pass for an empty setting.
 func ContainerOf(pod *corev1.PodSpec, role string) (container corev1.Container, args []string, found bool) {
 	for _, container := range pod.Containers {
 		if runs, args := kube.ProgramOf(container); runs == role {
 			for i := range args {
 				for _, variable := range container.Env {
-					args[i] = strings.ReplaceAll(args[i], "$("+variable.Name+")", variable.Value)
+					if variable.ValueFrom == nil {
+						args[i] = strings.ReplaceAll(args[i], "$("+variable.Name+")", variable.Value)
+					}
 				}
 			}
 			return container, args, true

@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/holdfast-k8s/holdfast/api"
@@ -84,7 +83,7 @@ func (s *Snapshot) loadNodes(ctx context.Context, names []string) error {
 		}
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		count, only := len(s.Nodes), fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()
+		count, only := len(s.Nodes), kube.Named(name)
 		if err := kube.Each(ctx, s.Client.Nodes(), metav1.ListOptions{FieldSelector: only}, add); err != nil {
 			return err
 		}
@@ -98,7 +97,7 @@ func (s *Snapshot) loadNodes(ctx context.Context, names []string) error {
 
 // NodeNames returns the name of every Node.
 func NodeNames(ctx context.Context, client *kube.Client) (names []string, err error) {
-	err = kube.Each(ctx, client.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("nodes")), metav1.ListOptions{Limit: pageSize},
+	err = kube.Each(ctx, client.Metadata.Resource(kube.Nodes), metav1.ListOptions{Limit: pageSize},
 		func(node *metav1.PartialObjectMetadata) { names = append(names, node.Name) })
 	return names, err
 }

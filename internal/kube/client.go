@@ -161,14 +161,3 @@ func typed[O, L any, PO interface {
 	return gentype.NewClientWithList(resource, group, c.parameters, namespace,
 		func() PO { return new(O) }, func() PL { return new(L) }, gentype.PrefersProtobuf[PO]())
 }
-
-// NFDResource names one of NFD's resources for the metadata client.
-func NFDResource(resource string) schema.GroupVersionResource {
-	return nfd.SchemeGroupVersion.WithResource(resource)
-}
-
-// CRDs is the resource of custom resource definitions.
-var CRDs = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
-
-// CRDName returns the name of the CRD of one of NFD's resources.
-func CRDName(resource string) string { return NFDResource(resource).GroupResource().String() }

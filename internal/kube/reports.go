@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
+	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
 	"github.com/holdfast-k8s/holdfast/api"
 )
@@ -137,3 +138,8 @@ func (r reportEvents) Decode() (watch.EventType, runtime.Object, error) {
 }
 
 func (r reportEvents) Close() { _ = r.body.Close() }
+
+// IsWorkerReport reports whether a worker wrote a NodeFeature, rather than a third party.
+func IsWorkerReport(object metav1.Object) bool {
+	return object.GetAnnotations()[nfd.WorkerVersionAnnotation] != "" && object.GetName() == api.NodeName(object)
+}

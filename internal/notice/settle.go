@@ -1,4 +1,4 @@
-// Package notice tells the worker when a pass is worth making early: a folder
+// Package notice tells a daemon when a look at the host is worth making early: a folder
 // has changed, or a device has come or gone.
 package notice
 

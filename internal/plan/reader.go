@@ -34,7 +34,7 @@ func (rr *ReportReader) Read(object *kube.RawReport) *Report {
 		Revision:   kube.Revision(object),
 		Written:    object.CreationTimestamp.Time,
 		BootID:     object.Annotations[api.BootIDAnnotation],
-		ByWorker:   object.Annotations[nfd.WorkerVersionAnnotation] != "" && object.Name == api.NodeName(object),
+		ByWorker:   kube.IsWorkerReport(object),
 		FeatureSet: object.Annotations[api.FeatureSetAnnotation],
 	}
 	// The admission policy cannot check the hash in a shortened name, but it can check the whole name.

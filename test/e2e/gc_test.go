@@ -125,7 +125,9 @@ func TestGCSparesWhatChangesUnderIt(t *testing.T) {
 			config, pause := pauseBefore(e, id.Config, test.before)
 			ctx, cancel := context.WithCancel(e.Ctx)
 			ended := make(chan error, 1)
-			go func() { ended <- gc.Run(ctx, gc.Config{Interval: 200 * time.Millisecond}, config) }()
+			go func() {
+				ended <- gc.Run(ctx, gc.Config{Interval: 200 * time.Millisecond}, gc.Environment{Cluster: config})
+			}()
 			defer func() {
 				cancel()
 				e.Must(<-ended)

@@ -39,7 +39,7 @@ type liveRead struct {
 }
 
 // confirmer checks, before a deadline passes, that the caches are right: the input is still gone,
-// and not because its CRD is going. These are the master's only reads.
+// and not because its CRD is going.
 type confirmer struct {
 	client    *kube.Client
 	caches    *caches

@@ -2,7 +2,6 @@ package controller
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/holdfast-k8s/holdfast/internal/kube"
 	"github.com/holdfast-k8s/holdfast/internal/plan"
@@ -20,7 +19,7 @@ type crdWatch struct {
 func (c *caches) watchCRD(client *kube.Client, resource string, objects mirror, to listener) {
 	name := kube.CRDName(resource)
 	crd := kube.NewMirror(client.Metadata.Resource(kube.CRDs), kube.MirrorOptions[*metav1.PartialObjectMetadata, plan.CRD]{
-		Resource: "the CRD " + name, FieldSelector: fields.OneTermEqualSelector("metadata.name", name).String(), MaxBackoff: maxWatchBackoff,
+		Resource: "the CRD " + name, FieldSelector: kube.Named(name), MaxBackoff: maxWatchBackoff,
 		Convert: func(object *metav1.PartialObjectMetadata) *plan.CRD { return new(plan.StateOfCRD(object)) },
 		Changed: func(before, after *plan.CRD) {
 			if before == nil || after == nil || *before != *after {

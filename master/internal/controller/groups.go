@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,30 +12,9 @@ import (
 	"k8s.io/klog/v2"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
-	"github.com/holdfast-k8s/holdfast/internal/daemon"
 	"github.com/holdfast-k8s/holdfast/internal/kube"
 	"github.com/holdfast-k8s/holdfast/internal/plan"
 )
-
-// The least time between two rounds of each job, in which changes gather.
-const (
-	renumberEvery = 20 * time.Millisecond
-	relistEvery   = time.Second
-	reviewEvery   = 100 * time.Millisecond
-)
-
-// onSignal does a job each time the signal is raised, but no more often than every period.
-func onSignal(ctx context.Context, signal daemon.Signal, period time.Duration, job func(context.Context)) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-signal:
-			job(ctx)
-			kube.Sleep(ctx, period)
-		}
-	}
-}
 
 // trackGroups brings the board up to date with the groups. A standby tracks none.
 func (c *Controller) trackGroups() {

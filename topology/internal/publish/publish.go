@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
 
@@ -50,7 +49,7 @@ func New(client *kube.Client, namespace, node string, registry prometheus.Regist
 		}),
 	}
 	p.mirror = kube.NewMirror(client.Topologies(), kube.MirrorOptions[*nrt.NodeResourceTopology, nrt.NodeResourceTopology]{
-		Resource: kube.Topologies.Resource, FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, node).String(), MaxBackoff: maxBackoff,
+		Resource: kube.Topologies.Resource, FieldSelector: kube.Named(node), MaxBackoff: maxBackoff,
 		Convert: func(object *nrt.NodeResourceTopology) *nrt.NodeResourceTopology { return object },
 		Changed: func(_, _ *nrt.NodeResourceTopology) { p.Disturbed.Raise() },
 		Listed:  p.Disturbed.Raise,

@@ -67,9 +67,6 @@ func valueIn(features *nfd.Features, key string) source.Value {
 
 // labelPrefix returns what a source's label names get if they have no namespace.
 func labelPrefix(s source.Source) string {
-	if s.BareLabels {
-		return ""
-	}
 	return nfd.FeatureLabelNs + "/" + s.Name + "-"
 }
 

@@ -39,9 +39,6 @@ func validMap[V comparable](elements map[string]V, repair func(V) V) map[string]
 }
 
 func validText(text string) string {
-	if utf8.ValidString(text) {
-		return text
-	}
 	return strings.ToValidUTF8(text, string(utf8.RuneError))
 }
 

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/holdfast-k8s/holdfast/api"
+	"github.com/holdfast-k8s/holdfast/internal/kube"
 )
 
 // errOwnersGone means that Kubernetes would delete the object as soon as it was written.
@@ -29,7 +30,7 @@ type owners struct {
 func (o owners) resolve(ctx context.Context) ([]metav1.OwnerReference, error) {
 	var found lookup
 	if o.policy.Node {
-		node, err := o.client.Resource(corev1.SchemeGroupVersion.WithResource("nodes")).Get(ctx, o.Node, metav1.GetOptions{})
+		node, err := o.client.Resource(kube.Nodes).Get(ctx, o.Node, metav1.GetOptions{})
 		found.add("v1", "Node", "", node, err)
 	}
 	if o.PodName != "" && (o.policy.Pod || o.policy.DaemonSet) {

@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/klog/v2"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
@@ -79,7 +78,7 @@ func New(client *kube.Client, id Identity, options Options, registry prometheus.
 		p.sharing = &sharing{client: client, namespace: id.Namespace, wake: p.wake.Raise}
 	}
 	p.mirror = kube.NewMirror(p.reports(), kube.MirrorOptions[*nfd.NodeFeature, nfd.NodeFeature]{
-		Resource: api.NodeFeatures, FieldSelector: fields.OneTermEqualSelector("metadata.name", id.Node).String(), MaxBackoff: maxBackoff,
+		Resource: api.NodeFeatures, FieldSelector: kube.Named(id.Node), MaxBackoff: maxBackoff,
 		Convert: withClearedFields,
 		Changed: func(_, _ *nfd.NodeFeature) { p.wake.Raise() },
 		Listed:  p.wake.Raise,

@@ -8,7 +8,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/klog/v2"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 
@@ -88,7 +87,7 @@ func (s *sharing) follow(ctx context.Context, report *Report) {
 	}
 	ctx, s.stop = context.WithCancel(ctx)
 	s.mirror = kube.NewMirror(s.client.Metadata.Resource(v1alpha1.FeatureSets).Namespace(s.namespace), kube.MirrorOptions[*metav1.PartialObjectMetadata, bool]{
-		Resource: v1alpha1.FeatureSets.Resource, FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, name).String(), MaxBackoff: setBackoff,
+		Resource: v1alpha1.FeatureSets.Resource, FieldSelector: kube.Named(name), MaxBackoff: setBackoff,
 		Convert: func(set *metav1.PartialObjectMetadata) *bool { return new(set.DeletionTimestamp == nil) },
 		Changed: func(_, _ *bool) { s.wake() },
 		Listed:  s.wake,

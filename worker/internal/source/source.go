@@ -15,8 +15,6 @@ type Source struct {
 	Features []Feature
 	// Labels, if set, returns labels that need no feature, and so no feature source.
 	Labels func() map[string]string
-	// BareLabels leaves the names of its labels as they are written.
-	BareLabels bool
 	// OnlyByName keeps the source out of "all".
 	OnlyByName bool
 	// Warnings describe options that have no effect.

@@ -42,6 +42,12 @@ func (c *Config) UnmarshalConfig(from config.Value) error {
 	return err
 }
 
+// UnmarshalJSON is for programs that read a worker's config themselves.
+func (c *Config) UnmarshalJSON(data []byte) error {
+	_, err := config.Parse(c, "sources.custom", data)
+	return err
+}
+
 // File is a parsed file of rules.
 type File struct {
 	Rules []Rule
