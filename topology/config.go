@@ -3,7 +3,10 @@ package topology
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
+	"regexp"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -65,6 +68,24 @@ func (c Config) Validate() error {
 		return err
 	}
 	return nil
+}
+
+// zonedResource is the name of what a kubelet can hand out by NUMA node.
+var zonedResource = regexp.MustCompile(`^(cpu|memory|hugepages-\d+[KMGT]i|[^/*]+/[^/*]+)$`)
+
+// idleExclusions describes the entries of ExcludeList that can never apply.
+func (c Config) idleExclusions() (doubts []string) {
+	for _, node := range slices.Sorted(maps.Keys(c.ExcludeList)) {
+		if node != everyone && len(validation.IsDNS1123Subdomain(node)) > 0 {
+			doubts = append(doubts, fmt.Sprintf("excludeList: %q is neither a node's name nor *, and is ignored", node))
+		}
+		for _, name := range c.ExcludeList[node] {
+			if !zonedResource.MatchString(name) {
+				doubts = append(doubts, fmt.Sprintf("excludeList.%s: %q is not a name like cpu, memory, hugepages-2Mi or example.com/nic, and is ignored", node, name))
+			}
+		}
+	}
+	return doubts
 }
 
 func parseConfigURI(text string) (*url.URL, error) {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/klog/v2"
 	podresources "k8s.io/kubelet/pkg/apis/podresources/v1"
 
+	"github.com/holdfast-k8s/holdfast/internal/daemon"
 	"github.com/holdfast-k8s/holdfast/internal/hostfs"
 	"github.com/holdfast-k8s/holdfast/topology/internal/describe"
 	"github.com/holdfast-k8s/holdfast/topology/internal/kubelet"
@@ -25,11 +26,9 @@ type scanner struct {
 	kubelet kubeletAccess
 	options describe.Options
 	errors  prometheus.Counter
+	policy  *policyCache
 
-	// policy is the last that could be read.
-	policy      kubelet.Policy
-	policyFault fault
-	misplaced   []string
+	misplaced []string
 }
 
 func newScanner(cfg Config, env Environment, registry prometheus.Registerer) (*scanner, error) {
@@ -38,18 +37,19 @@ func newScanner(cfg Config, env Environment, registry prometheus.Registerer) (*s
 		return nil, err
 	}
 	s := &scanner{
-		env: env, host: host, policyFault: fault{begins: "Using the kubelet's last known config", ends: "The kubelet's config can be read again"},
+		env: env, host: host,
 		options: describe.Options{
 			Node: env.NodeName, Fingerprint: cfg.PodsFingerprint, Excluded: slices.Concat(cfg.ExcludeList[everyone], cfg.ExcludeList[env.NodeName]),
 		},
 		errors: promauto.With(registry).NewCounter(prometheus.CounterOpts{
-			Name: "nfd_topology_updater_scan_errors_total", Help: "Scans that failed, or that had to use the kubelet's last known config.",
+			Name: "nfd_topology_updater_scan_errors_total", Help: "Scans, and reads of the kubelet's config, that failed.",
 		}),
 	}
 	if cfg.WatchNamespace != everyone {
 		s.options.Namespace = cfg.WatchNamespace
 	}
 	s.kubelet, err = cfg.Kubelet.resolve(host, env)
+	s.policy = &policyCache{source: s.kubelet.config, errors: s.errors, used: daemon.NewSignal()}
 	return s, err
 }
 
@@ -58,33 +58,19 @@ func (s *scanner) scan(ctx context.Context) (*nrt.NodeResourceTopology, error) {
 		scan describe.Scan
 		errs [3]error
 	)
-	scan.Policy, errs[0] = s.readPolicy(ctx)
+	scan.Policy, errs[0] = s.policy.get(ctx)
 	scan.Machine, errs[1] = numa.Read(s.host)
 	scan.Resources, errs[2] = s.readResources(ctx)
-	err := errors.Join(errs[:]...)
-	if err != nil || s.policyFault.err() != nil {
+	if err := errors.Join(errs[:]...); err != nil {
 		s.errors.Inc()
-	}
-	if err != nil {
 		return nil, err
 	}
 	object, misplaced := describe.Object(scan, s.options)
 	if len(misplaced) > 0 && !slices.Equal(misplaced, s.misplaced) {
-		klog.InfoS("Leaving out what names a NUMA node that this machine does not have", "resources", misplaced)
+		klog.InfoS("Leaving out what is on no NUMA node of this machine", "resources", misplaced)
 	}
 	s.misplaced = misplaced
 	return object, nil
-}
-
-func (s *scanner) readPolicy(ctx context.Context) (kubelet.Policy, error) {
-	policy, err := s.kubelet.config.Policy(ctx)
-	if err == nil {
-		s.policy = policy
-	} else if s.policy.Name == "" || ctx.Err() != nil {
-		return policy, err
-	}
-	s.policyFault.set(err)
-	return s.policy, nil
 }
 
 func (s *scanner) readResources(ctx context.Context) (kubelet.Resources, error) {

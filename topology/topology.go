@@ -64,6 +64,9 @@ func newUpdater(cfg Config, env Environment, registry prometheus.Registerer) (*u
 	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
+	for _, doubt := range cfg.idleExclusions() {
+		klog.Warning(doubt)
+	}
 	scanner, err := newScanner(cfg, env, registry)
 	if err != nil {
 		return nil, err

@@ -3,22 +3,20 @@ package topology
 import (
 	"context"
 	"errors"
+	"os"
 	"sync/atomic"
 	"time"
 
-	nrt "github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 	"golang.org/x/time/rate"
 	"k8s.io/klog/v2"
 
 	"github.com/holdfast-k8s/holdfast/internal/daemon"
-	"github.com/holdfast-k8s/holdfast/internal/kube"
 	"github.com/holdfast-k8s/holdfast/internal/notice"
 	"github.com/holdfast-k8s/holdfast/topology/internal/publish"
 )
 
+// Undoing someone else's change is paced, for when that is another exporter doing the same.
 const (
-	maxBackoff = 15 * time.Second
-	// Undoing someone else's change is paced, for when that is another exporter doing the same.
 	undoEvery = 2 * time.Second
 	undoBurst = 10
 )
@@ -29,56 +27,62 @@ type updater struct {
 	// publisher is nil if the config says not to publish.
 	publisher *publish.Publisher
 
-	lastGood              *nrt.NodeResourceTopology
 	scanFault, writeFault fault
 	tried                 atomic.Bool
 }
 
 // run makes a round now, on each change that it can notice, and after each interval unless that is zero.
 func (u *updater) run(ctx context.Context, interval time.Duration) {
-	stateChanged := daemon.NewSignal()
-	for _, folder := range u.scanner.kubelet.folders {
-		if _, err := notice.WatchFolder(ctx, folder, stateChanged.Raise); err != nil {
-			klog.ErrorS(err, "Changes in the kubelet's state will show at the next periodic scan")
-		}
-	}
-	var disturbed daemon.Signal
+	changed := daemon.NewSignal()
+	u.watchKubelet(ctx, changed.Raise)
+	var stored daemon.Signal
 	if u.publisher != nil {
-		u.publisher.Watch(ctx)
-		disturbed = u.publisher.Disturbed
+		stored = u.publisher.Watch(ctx)
 	}
-	tick, backoff, undos := time.Tick(interval), kube.Backoff(maxBackoff), rate.NewLimiter(rate.Every(undoEvery), undoBurst)
+	tick, retries, undos := time.Tick(interval), newRetries(), rate.NewLimiter(rate.Every(undoEvery), undoBurst)
 	for u.round(ctx); ctx.Err() == nil; u.round(ctx) {
-		var retry <-chan time.Time
-		if u.ready() != nil {
-			retry = time.After(backoff.Step())
-		} else {
-			backoff = kube.Backoff(maxBackoff)
-		}
-		select {
-		case <-ctx.Done():
-		case <-tick:
-		case <-retry:
-		case <-stateChanged:
-		case <-disturbed:
-			_ = undos.Wait(ctx)
+		next := retries.after(u.ready())
+		for waiting := true; waiting; {
+			waiting = false
+			select {
+			case <-ctx.Done():
+			case <-tick:
+			case <-next:
+			case <-changed:
+			case <-stored:
+				// The watch also shows the updater's own writes.
+				if waiting = true; next == nil && u.publisher.Undone() {
+					next = time.After(undos.Reserve().Delay())
+				}
+			}
 		}
 	}
 }
 
+func (u *updater) watchKubelet(ctx context.Context, changed func()) {
+	go u.scanner.policy.refresh(ctx, changed)
+	for i, folder := range u.scanner.kubelet.folders {
+		_, err := notice.WatchFolder(ctx, folder, changed)
+		if err == nil && i == 0 {
+			_, err = os.Stat(folder)
+		}
+		if err != nil {
+			klog.ErrorS(err, "Changes in the kubelet's state may show only at the next periodic scan; see -kubelet-state-dir")
+		}
+	}
+}
+
+// round writes nothing after a failed scan. It does not even restore a deleted object, which might be wrong by now.
 func (u *updater) round(ctx context.Context) {
 	object, err := u.scanner.scan(ctx)
 	if ctx.Err() != nil {
 		return
 	}
 	defer u.tried.Store(true)
-	if u.scanFault.set(err); err == nil {
-		u.lastGood = object
-	}
-	if u.publisher == nil || u.lastGood == nil {
+	if u.scanFault.set(err); err != nil || u.publisher == nil {
 		return
 	}
-	if err := u.publisher.Publish(ctx, u.lastGood); ctx.Err() == nil {
+	if err := u.publisher.Publish(ctx, object); ctx.Err() == nil {
 		u.writeFault.set(err)
 	}
 }

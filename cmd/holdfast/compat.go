@@ -19,11 +19,13 @@ import (
 
 // compatibility is the result of compat validate-node.
 type compatibility struct {
-	Image      string             `json:"image"`
-	Artifact   string             `json:"artifact"`
-	Machine    string             `json:"machine"`
-	Compatible bool               `json:"compatible"`
-	Sets       []compat.SetResult `json:"sets"`
+	Image      string `json:"image"`
+	Artifact   string `json:"artifact"`
+	Machine    string `json:"machine"`
+	Compatible bool   `json:"compatible"`
+	// Cause is what is wrong apart from the sets.
+	Cause string             `json:"cause,omitempty"`
+	Sets  []compat.SetResult `json:"sets"`
 }
 
 type compatFlags struct {
@@ -47,11 +49,14 @@ unless every rule of every set matches, and with 1 if it cannot check.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	f.artifact.register(validate)
-	f.machine.register(validate, "the live node with this `name`")
+	f.machine.registerNode(validate, "the live node with this `name`")
 	f.output.register(validate)
 	validate.Flags().BoolVar(&f.asNFD, "output-json", false, "print NFD's form of JSON")
 	validate.MarkFlagsMutuallyExclusive("output", "output-json")
-	return newCompatGroup("holdfast", validate)
+	group := newCompatGroup("holdfast", validate)
+	// Without these, a mistyped subcommand would show the help, and so pass a gate.
+	group.Args, group.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	return group
 }
 
 func newCompatGroup(program string, validate *cobra.Command) *cobra.Command {
@@ -63,13 +68,10 @@ func newCompatGroup(program string, validate *cobra.Command) *cobra.Command {
 	return group
 }
 
+// args keeps an unset variable in a script from checking the machine that the script runs on.
 func (f *compatFlags) args(cmd *cobra.Command, _ []string) error {
-	switch {
-	case len(f.machine.given()) > 1:
-		return errors.New("name at most one machine: with -nodefeature, -host-root or -node")
-	// An unset variable in a script must not make it check the machine that it runs on.
-	case len(f.machine.given()) == 0 && slices.ContainsFunc([]string{"node", "host-root", "nodefeature"}, cmd.Flags().Changed):
-		return errors.New("the machine's name is empty")
+	if cmd.Flags().Changed("node") && f.machine.node == "" {
+		return errors.New("-node is empty")
 	}
 	return nil
 }
@@ -79,19 +81,19 @@ func (f *compatFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	digest, spec, doubts, err := f.artifact.fetch(cmd, architecture)
+	artifact, spec, doubts, err := f.artifact.fetch(cmd, architecture)
 	if err == nil && len(doubts) > 0 {
-		err = fmt.Errorf("the artifact could let any machine pass:\n%s", strings.Join(doubts, "\n"))
+		err = fmt.Errorf("the artifact is refused, since overlooking this could let any machine pass:\n%s", strings.Join(doubts, "\n"))
 	}
 	sets, unknownTag := spec.Select(f.artifact.tags)
 	if err = cmp.Or(err, unknownTag); err != nil {
 		return err
 	}
 	c := compatibility{
-		Image: f.artifact.request.Image.String(), Artifact: digest, Sets: compat.Check(sets, scope),
-		Machine: cmp.Or(strings.Join(f.machine.given(), ""), "this machine"),
+		Image: f.artifact.request.Image.String(), Artifact: artifact.Digest, Cause: artifact.Unfit,
+		Machine: cmp.Or(f.machine.node, "this machine"), Sets: compat.Check(sets, scope),
 	}
-	c.Compatible = !slices.ContainsFunc(c.Sets, func(set compat.SetResult) bool { return !set.Compatible })
+	c.Compatible = c.Cause == "" && !slices.ContainsFunc(c.Sets, func(set compat.SetResult) bool { return !set.Compatible })
 	if f.asNFD {
 		err = printNFDJSON(cmd, c.Sets)
 	} else {
@@ -127,6 +129,8 @@ func printCompatibility(p *terminal.Printer, c compatibility) {
 	switch {
 	case c.Compatible:
 		p.Line(terminal.Good, "%s is compatible with %s.", c.Image, c.Machine)
+	case c.Cause != "":
+		p.Line(terminal.Bad, "%s is not compatible with %s: %s.", c.Image, c.Machine, c.Cause)
 	case count[rules.NoMatch] > 0:
 		p.Line(terminal.Bad, "%s is not compatible with %s.", c.Image, c.Machine)
 	default:

@@ -41,40 +41,40 @@ func (f *artifactFlags) args(*cobra.Command, []string) error {
 	case f.username != "" && !f.passwordIn && !f.tokenIn:
 		return errors.New("--registry-username needs --registry-password-stdin")
 	}
+	for i, tag := range f.tags {
+		f.tags[i] = strings.TrimSpace(tag)
+	}
 	var errs [2]error
 	f.request.Image, errs[0] = compat.ParseImage(f.image)
 	f.request.Platform, errs[1] = compat.ParsePlatform(f.platform)
 	return errors.Join(errs[:]...)
 }
 
-// fetch returns the artifact for a machine, and what is doubtful in it.
-func (f *artifactFlags) fetch(cmd *cobra.Command, architecture string) (digest string, spec compat.Spec, doubts []string, err error) {
+// fetch returns the artifact for a machine, its content, and what is doubtful in that.
+func (f *artifactFlags) fetch(cmd *cobra.Command, architecture string) (artifact compat.Artifact, spec compat.Spec, doubts []string, err error) {
 	f.request.Architecture = architecture
-	if f.request.Credential, err = f.credential(cmd); err != nil {
-		return "", spec, nil, err
+	if f.request.Credential, err = f.credential(cmd); err == nil {
+		artifact, err = f.request.Fetch(cmd.Context())
 	}
-	artifact, err := f.request.Fetch(cmd.Context())
-	if err != nil {
-		return "", spec, nil, err
+	if err == nil {
+		spec, doubts, err = compat.Parse("artifact "+shortDigest(artifact.Digest), artifact.Text)
 	}
-	spec, doubts, err = compat.Parse("artifact "+shortDigest(artifact.Digest), artifact.Text)
-	return artifact.Digest, spec, doubts, err
+	return artifact, spec, doubts, err
 }
 
-func (f *artifactFlags) credential(cmd *cobra.Command) (auth.CredentialFunc, error) {
+func (f *artifactFlags) credential(cmd *cobra.Command) (auth.Credential, error) {
 	if !f.passwordIn && !f.tokenIn {
-		return compat.StoredCredential, nil
+		return auth.EmptyCredential, nil
 	}
 	input, err := readInput(cmd, "-")
-	secret := strings.TrimRight(string(input.Text), "\r\n")
-	if err != nil || secret == "" {
-		return nil, cmp.Or(err, errors.New("standard input has no password or token"))
+	switch secret := strings.TrimRight(string(input.Text), "\r\n"); {
+	case err != nil || secret == "":
+		return auth.EmptyCredential, cmp.Or(err, errors.New("standard input has no password or token"))
+	case f.tokenIn:
+		return auth.Credential{AccessToken: secret}, nil
+	default:
+		return auth.Credential{Username: f.username, Password: secret}, nil
 	}
-	given := auth.Credential{Username: f.username, Password: secret}
-	if f.tokenIn {
-		given = auth.Credential{AccessToken: secret}
-	}
-	return auth.StaticCredential(f.request.Image.Registry, given), nil
 }
 
 func shortDigest(digest string) string {

@@ -32,7 +32,7 @@ func (d *daemonFlags) register(cmd *cobra.Command) {
 	d.all = cmd.Flags()
 	d.all.StringVar(&d.kubeconfig, "kubeconfig", "", "kubeconfig `file` (default: KUBECONFIG, ~/.kube/config, or the pod's service account)")
 	d.all.Uint16Var(&d.port, "port", 8080, "`port` for /healthz, /readyz and /metrics")
-	d.all.StringVar(&d.bindAddress, "bind-address", "", "`address` to serve them on (default: all)")
+	d.all.StringVar(&d.bindAddress, "bind-address", "", "`address` for /healthz, /readyz and /metrics (default: all)")
 
 	d.klog = flag.NewFlagSet("klog", flag.ContinueOnError)
 	klog.InitFlags(d.klog)

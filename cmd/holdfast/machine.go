@@ -21,13 +21,15 @@ type machineFlags struct {
 	node, hostRoot string
 }
 
-func (f *machineFlags) register(cmd *cobra.Command, nodeUsage string) {
+func (f *machineFlags) registerNode(cmd *cobra.Command, usage string) {
 	f.site.register(cmd)
-	flags := cmd.Flags()
-	flags.StringArrayVar(&f.reports.names, "nodefeature", nil, "a `file` with NodeFeatures, or with the output of holdfast features")
-	flags.StringVar(&f.hostRoot, "host-root", "", "a `folder` with a host's sys, proc and etc; / is this machine")
-	flags.StringVar(&f.node, "node", "", nodeUsage)
+	cmd.Flags().StringVar(&f.node, "node", "", usage)
 	_ = cmd.RegisterFlagCompletionFunc("node", f.site.completeNodes)
+}
+
+func (f *machineFlags) registerFiles(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.reports.names, "nodefeature", nil, "a `file` with NodeFeatures, or with the output of holdfast features")
+	cmd.Flags().StringVar(&f.hostRoot, "host-root", "", "a `folder` with a host's sys, proc and etc; / is this machine")
 }
 
 // given returns the values of those of the flags that are set.

@@ -55,6 +55,7 @@ func TestStartUp(t *testing.T) {
 		{"nfd-topology-updater -kubelet-config-uri=http://127.0.0.1/configz", exitUsage, "must be https"},
 		{"nfd-topology-updater -no-publish", exitFailure, "NODE_ADDRESS is not set"},
 		{"nfd-topology-updater -no-publish -kubelet-config-uri=https://127.0.0.1 -kubelet-certificate-authority=" + malformed, exitFailure, "has no certificate"},
+		{"holdfast compat validate", exitUsage, "validate"},
 		{"nfd-gc extra", exitUsage, "extra"},
 		{"holdfast wroker", exitUsage, "worker"},
 		{"holdfast worker -owner-refs job", exitUsage, "valid: none, or any of pod, daemonset (ds), node"},

@@ -47,7 +47,10 @@ func checkAsNFD(cmd *cobra.Command, artifact *artifactFlags) ([]compat.SetResult
 	if err != nil {
 		return nil, err
 	}
-	_, spec, doubts, err := artifact.fetch(cmd, architecture)
+	found, spec, doubts, err := artifact.fetch(cmd, architecture)
+	if found.Unfit != "" {
+		doubts = append(doubts, artifact.image+": "+found.Unfit)
+	}
 	if warn(cmd, doubts...); err != nil {
 		return nil, err
 	}

@@ -40,7 +40,8 @@ valid, and with 3 if a rule fails or an expectation is not met.`,
 		}),
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
-	f.machine.register(cmd, "the live node with this `name`, along with the cluster's other rules")
+	f.machine.registerFiles(cmd)
+	f.machine.registerNode(cmd, "the live node with this `name`, along with the cluster's other rules")
 	f.output.register(cmd)
 	f.files.register(cmd)
 	flags := cmd.Flags()

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,7 +35,7 @@ func TestParseImage(t *testing.T) {
 
 func TestParsePlatform(t *testing.T) {
 	for text, want := range map[string]string{
-		"": "<nil> <nil>", "linux": "{" + runtime.GOARCH + " linux  [] }", "linux/arm/v7": "{arm linux  [] v7}", "windows/amd64:10.0": "{amd64 windows 10.0 [] }",
+		"": "<nil> <nil>", "linux": "{ linux  [] }", "linux/arm/v7": "{arm linux  [] v7}", "windows/amd64:10.0": "{amd64 windows 10.0 [] }",
 		"/arm": "is not os", "linux//v7": "is not os", "a/b/c/d": "is not os",
 	} {
 		platform, err := ParsePlatform(text)
@@ -46,11 +46,14 @@ func TestParsePlatform(t *testing.T) {
 func TestParseNamesWhatWouldLetAnyMachinePass(t *testing.T) {
 	const head = "version: v1alpha1\ncompatibilities:\n"
 	for text, want := range map[string]string{
-		head + "- rules: [{name: a}]":                      "[] <nil>",
-		head + "- rules:\n  - {name: a, matchFeature: []}": `spec:4: compatibilities[0].rules[0].matchFeature: unknown key`,
-		head + "- weight: heavy":                           "spec:3: compatibilities[0].weight",
-		head:                                               "there are no rules",
-		"version: v2\ncompatibilities: [{rules: [{}]}]":    `the version is "v2"`,
+		head + "- rules: [{name: a, vars: {b: c}}]\n- tag: d":                            "[spec: compatibilities[1] has no rules] <nil>",
+		head + "- rules: [{name: a, matchFeatures: }]":                                   "rules[0] has nothing to match",
+		head + "- rules: [{name: a, matchAny: [{matchFeatures: [{feature: a.b}]}, {}]}]": "rules[0] has nothing to match",
+		head + "- rules: [{name: a, matchFeatures: [{feature: a.b}]}]":                   "[] <nil>",
+		head + "- rules:\n  - {name: a, matchFeature: []}":                               `spec:4: compatibilities[0].rules[0].matchFeature: unknown key`,
+		head + "- weight: heavy":                                                         "spec:3: compatibilities[0].weight",
+		head:                                                                             "there is nothing under",
+		"version: v2\ncompatibilities: [{rules: [{}]}]":                                  `the version is "v2"`,
 	} {
 		_, doubts, err := Parse("spec", []byte(text))
 		mustHave(t, text, fmt.Sprint(doubts, err), want)
@@ -125,21 +128,37 @@ func TestAsNFD(t *testing.T) {
 }
 
 func TestStoredCredential(t *testing.T) {
+	logins := func(names ...string) string {
+		auths := map[string]any{}
+		for pair := range slices.Chunk(names, 2) {
+			auths[pair[0]] = map[string][]byte{"auth": []byte(pair[1] + ":secret")}
+		}
+		text, _ := json.Marshal(map[string]any{"auths": auths})
+		return string(text)
+	}
 	root := hosttest.New(t, hosttest.Files{
-		".docker/config.json":      `{"auths": {"docker.example": {"auth": "YTpi"}, "https://index.docker.io/v1/": {"auth": "aDp1Yg=="}}}`,
-		"run/containers/auth.json": `{"auths": {"podman.example": {"auth": "Yzpk"}, "docker.example": {"auth": "eDp4"}}}`,
-		"named.json":               `{"auths": {"named.example": {"auth": "ZTpm"}}}`,
+		"named.json":                   `{"credHelpers": {"helped.example": "not-installed", "docker.example": "not-installed"}}`,
+		".docker/config.json":          logins("docker.example", "docker", "https://index.docker.io/v1/", "hub"),
+		"run/containers/auth.json":     logins("docker.example", "later", "podman.example", "all", "podman.example/a", "a", "podman.example/b", "b"),
+		".config/containers/auth.json": logins("last.example", "last"),
+		"other/config.json":            logins("docker.io", "podman's hub"),
 	})
 	for name, value := range map[string]string{
 		"HOME": root, "DOCKER_CONFIG": "", "XDG_RUNTIME_DIR": filepath.Join(root, "run"), "REGISTRY_AUTH_FILE": filepath.Join(root, "named.json"),
 	} {
 		t.Setenv(name, value)
 	}
-	for host, want := range map[string]string{
-		"docker.example": "a:b", "podman.example": "c:d", "named.example": "e:f", "registry-1.docker.io": "h:ub", "other.example": ":",
-	} {
-		if got, err := StoredCredential(t.Context(), host); got.Username+":"+got.Password != want || err != nil {
-			t.Errorf("%s: got %v and %v, want %s", host, got, err, want)
-		}
+	expect := func(name, want string) {
+		image, _ := ParseImage(name)
+		got, err := storedCredential(t.Context(), image)
+		mustHave(t, name, fmt.Sprintf("[%s] %v", got.Username, err), want)
 	}
+	for name, want := range map[string]string{
+		"docker.example/x": "[docker] <nil>", "busybox": "[hub] <nil>", "last.example/x": "[last] <nil>", "other.example/x": "[] <nil>",
+		"podman.example/a/x": "[a] <nil>", "podman.example/b": "[b] <nil>", "podman.example/ab": "[all] <nil>", "helped.example/x": "named.json cannot be read",
+	} {
+		expect(name, want)
+	}
+	t.Setenv("DOCKER_CONFIG", filepath.Join(root, "other"))
+	expect("busybox", "[podman's hub]")
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
+	"k8s.io/utils/ptr"
 	"oras.land/oras-go/v2"
 	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/errdef"
@@ -39,30 +40,38 @@ type Request struct {
 	// Architecture is the machine's. With no Platform, its artifact is used if the whole image has none.
 	Architecture string
 	PlainHTTP    bool
-	Credential   auth.CredentialFunc
+	// Credential, if empty, is looked for where container tools store theirs.
+	Credential auth.Credential
 }
 
 // Artifact is a spec, as yet unread.
 type Artifact struct {
 	Digest string
 	Text   []byte
+	// Unfit, if not empty, says that the image is not built for the machine.
+	Unfit string
 }
 
 // Fetch returns the image's newest artifact.
 func (r Request) Fetch(ctx context.Context) (Artifact, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	client := &auth.Client{Client: retry.DefaultClient, Cache: auth.NewCache(), Credential: r.Credential}
+	// A public image needs none, so trouble with stored credentials matters only if the registry refuses.
+	var unreadable error
+	if r.Credential == auth.EmptyCredential {
+		r.Credential, unreadable = storedCredential(ctx, r.Image)
+	}
+	client := &auth.Client{Client: retry.DefaultClient, Cache: auth.NewCache(), Credential: auth.StaticCredential(r.Image.Registry, r.Credential)}
 	client.SetUserAgent("holdfast/" + version.Get())
 	artifact, err := r.fetch(ctx, &remote.Repository{Reference: r.Image, PlainHTTP: r.PlainHTTP, Client: client})
 	if err != nil {
-		return artifact, fmt.Errorf("%s: %w", r.Image, withAdvice(err))
+		return artifact, fmt.Errorf("%s: %w", r.Image, withAdvice(err, unreadable))
 	}
 	return artifact, nil
 }
 
 func (r Request) fetch(ctx context.Context, repository *remote.Repository) (Artifact, error) {
-	subjects, err := r.subjects(ctx, repository)
+	subjects, unfit, err := r.subjects(ctx, repository)
 	if err != nil {
 		return Artifact{}, err
 	}
@@ -72,31 +81,37 @@ func (r Request) fetch(ctx context.Context, repository *remote.Repository) (Arti
 			return Artifact{}, fmt.Errorf("listing what is attached to it: %w", err)
 		}
 		if len(found) > 0 {
-			return readArtifact(ctx, repository, slices.MaxFunc(found, byAge))
+			artifact, err := readArtifact(ctx, repository, slices.MaxFunc(found, byAge))
+			artifact.Unfit = unfit
+			return artifact, err
 		}
 	}
-	return Artifact{}, fmt.Errorf("it has no compatibility artifact; its author can add one with `oras attach --artifact-type %s`", ArtifactType)
+	return Artifact{}, errors.New(cmp.Or(unfit, "it has no compatibility artifact; its author can add one with `oras attach --artifact-type "+ArtifactType+"`"))
 }
 
 // subjects returns the manifests whose artifact would do, best first.
-func (r Request) subjects(ctx context.Context, repository *remote.Repository) ([]oci.Descriptor, error) {
+func (r Request) subjects(ctx context.Context, repository *remote.Repository) (_ []oci.Descriptor, unfit string, _ error) {
 	whole, err := repository.Resolve(ctx, r.Image.Reference)
 	if errors.Is(err, errdef.ErrNotFound) {
-		return nil, errors.New("the registry has no such image")
+		return nil, "", errors.New("the registry has no such image")
 	} else if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	platform := cmp.Or(r.Platform, &oci.Platform{OS: "linux", Architecture: r.Architecture})
-	part, err := oras.Resolve(ctx, repository, whole.Digest.String(), oras.ResolveOptions{TargetPlatform: platform})
+	platform := ptr.Deref(r.Platform, oci.Platform{OS: "linux"})
+	platform.Architecture = cmp.Or(platform.Architecture, r.Architecture)
+	part, err := oras.Resolve(ctx, repository, whole.Digest.String(), oras.ResolveOptions{TargetPlatform: &platform})
+	if errors.Is(err, errdef.ErrNotFound) {
+		unfit = "it is not built for " + path.Join(platform.OS, platform.Architecture, platform.Variant)
+	}
 	switch {
-	case r.Platform == nil && (errors.Is(err, errdef.ErrNotFound) || errors.Is(err, errdef.ErrUnsupported)):
-		return []oci.Descriptor{whole}, nil
-	case errors.Is(err, errdef.ErrNotFound):
-		return nil, fmt.Errorf("it is not built for %s", path.Join(platform.OS, platform.Architecture, platform.Variant))
-	case r.Platform == nil:
-		return []oci.Descriptor{whole, part}, err
+	case r.Platform != nil && unfit != "":
+		return nil, "", errors.New(unfit)
+	case r.Platform != nil:
+		return []oci.Descriptor{part, whole}, "", err
+	case unfit != "" || errors.Is(err, errdef.ErrUnsupported):
+		return []oci.Descriptor{whole}, unfit, nil
 	}
-	return []oci.Descriptor{part, whole}, err
+	return []oci.Descriptor{whole, part}, "", err
 }
 
 // byAge takes an artifact without a time for the oldest. The digest settles a tie, since registries list in any order.
@@ -134,12 +149,12 @@ func readSmall(ctx context.Context, repository *remote.Repository, descriptor oc
 	return content.FetchAll(ctx, repository, descriptor)
 }
 
-func withAdvice(err error) error {
+func withAdvice(err, unreadableLogins error) error {
 	answer, answered := errors.AsType[*errcode.ErrorResponse](err)
 	switch {
 	case errors.Is(err, auth.ErrBasicCredentialNotFound),
 		answered && (answer.StatusCode == http.StatusUnauthorized || answer.StatusCode == http.StatusForbidden):
-		return fmt.Errorf("%w; run `docker login`, or pass --registry-username with --registry-password-stdin", err)
+		return errors.Join(fmt.Errorf("%w; run `docker login`, or pass --registry-username with --registry-password-stdin", err), unreadableLogins)
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return fmt.Errorf("%w; pass --plain-http", err)
 	case errors.As(err, &x509.UnknownAuthorityError{}):

@@ -1,9 +1,7 @@
 package compat
 
 import (
-	"cmp"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -44,5 +42,5 @@ func ParsePlatform(text string) (*oci.Platform, error) {
 		return nil, fmt.Errorf("the platform %q is not os[/arch[/variant]][:osversion]", text)
 	}
 	parts = append(parts, "", "")
-	return &oci.Platform{OS: parts[0], Architecture: cmp.Or(parts[1], runtime.GOARCH), Variant: parts[2], OSVersion: version}, nil
+	return &oci.Platform{OS: parts[0], Architecture: parts[1], Variant: parts[2], OSVersion: version}, nil
 }

@@ -41,10 +41,25 @@ func Parse(origin string, text []byte) (spec Spec, doubts []string, err error) {
 	if spec.Version != specVersion {
 		doubts = append(doubts, fmt.Sprintf("%s: the version is %q, and only %s is known", origin, spec.Version, specVersion))
 	}
-	if !slices.ContainsFunc(spec.Sets, func(set Set) bool { return len(set.Rules) > 0 }) {
-		doubts = append(doubts, origin+": there are no rules under compatibilities")
+	if len(spec.Sets) == 0 {
+		doubts = append(doubts, origin+": there is nothing under compatibilities")
+	}
+	for i, set := range spec.Sets {
+		if len(set.Rules) == 0 {
+			doubts = append(doubts, fmt.Sprintf("%s: compatibilities[%d] has no rules", origin, i))
+		}
+		for j, rule := range set.Rules {
+			if asksNothing(rule) {
+				doubts = append(doubts, fmt.Sprintf("%s: compatibilities[%d].rules[%d] has nothing to match", origin, i, j))
+			}
+		}
 	}
 	return spec, doubts, nil
+}
+
+func asksNothing(rule nfd.GroupRule) bool {
+	anyWillDo := len(rule.MatchAny) == 0 || slices.ContainsFunc(rule.MatchAny, func(entry nfd.MatchAnyElem) bool { return len(entry.MatchFeatures) == 0 })
+	return anyWillDo && len(rule.MatchFeatures) == 0 && len(rule.Vars) == 0 && rule.VarsTemplate == ""
 }
 
 // Select returns the sets with one of the tags, or all if none is given. The error names a tag that no set has.

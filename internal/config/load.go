@@ -132,6 +132,8 @@ func syntaxHint(text []byte) string {
 		case len(content) == 0 || content[0] == '#':
 		case bytes.HasPrefix(content, []byte("```")):
 			return fmt.Sprintf(" (line %d is a Markdown fence)", i+1)
+		case bytes.HasPrefix(content, []byte("*:")):
+			return fmt.Sprintf(` (line %d needs quotes: "*")`, i+1)
 		case bytes.ContainsRune(content, '\u00a0'):
 			return fmt.Sprintf(" (line %d has a no-break space)", i+1)
 		case bytes.ContainsRune(line[:len(line)-len(content)], '\t'):

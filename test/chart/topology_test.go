@@ -25,7 +25,7 @@ func TestTopologyValuesBecomeFlagsMountsAndRights(t *testing.T) {
 			" -podresources-socket=/host-var/lib/kubelet-podresources/kubelet.sock -kubelet-insecure-tls /k0s/pod-resources /k0s configz",
 		"{kubeletStateDir: '', kubeletConfigPath: /a.yaml, kubeletPodResourcesSockPath: /b/c.sock, watchNamespace: d, podSetFingerprint: false}": "-sleep-interval=60s" +
 			" -watch-namespace=d -podresources-socket=/host-var/lib/kubelet-podresources/c.sock -pods-fingerprint=false -kubelet-state-dir=" +
-			" -kubelet-config-uri=file:///host-var/kubelet-config /a.yaml /b",
+			" -kubelet-config-uri=file:///host-var/kubelet-config /a.yaml /b/c.sock",
 	} {
 		r := render(release, helm.Chart, withUpdater, helm.Values(t, "topologyUpdater: "+values))
 		pod := r.pod(name, "topology-updater")

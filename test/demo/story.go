@@ -143,5 +143,6 @@ func (s *story) reinstall() {
 	s.say("  export KUBECONFIG=%s", s.env.Kubeconfig)
 	s.say("  kubectl get node %s --show-labels", nodeName)
 	s.say("  kubectl -n %s get nodefeatures,pods", s.env.Namespace)
+	s.say("  bin/holdfast explain %s -n %s -master-args ''", nodeName, s.env.Namespace)
 	s.say("Logs are in %s. Ctrl-C stops the cluster and deletes it.", s.env.Dir)
 }

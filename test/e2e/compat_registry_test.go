@@ -78,7 +78,7 @@ func (r imageRepository) require(subject oci.Descriptor, sets string) {
 	r.attach(subject, compat.ArtifactType, "2025", "version: v1alpha1\ncompatibilities: ["+sets+"]")
 }
 
-// front serves the registry without TLS, to a token, and with the referrers API that it lacks.
+// front serves the registry without TLS, to a token that anyone can ask for, and with the referrers API that it lacks.
 // The token "broken" gets an error from that.
 func (r imageRepository) front(t *testing.T) (host string) {
 	proxy := &httputil.ReverseProxy{Transport: r.transport, Rewrite: func(request *httputil.ProxyRequest) {
@@ -91,6 +91,8 @@ func (r imageRepository) front(t *testing.T) (host string) {
 	}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		switch token := request.Header.Get("Authorization"); {
+		case request.URL.Path == "/token":
+			_ = json.NewEncoder(w).Encode(labels{"token": "anonymous"})
 		case !strings.HasPrefix(token, "Bearer "):
 			w.Header().Set("Www-Authenticate", `Bearer realm="http://`+request.Host+`/token"`)
 			w.WriteHeader(http.StatusUnauthorized)

@@ -84,6 +84,10 @@ func TestCompatOnThisMachine(t *testing.T) {
 
 	image += " --tags kernel"
 	user.expect("DOCKER_CONFIG=/none holdfast"+image, 1, "docker login")
+	user.home.write("broken/config.json", `{"credsStore": "not-installed"}`)
+	broken := "DOCKER_CONFIG=" + user.home.path("broken")
+	user.expect(broken+" holdfast"+image, 1, "broken/config.json cannot be read")
+	user.expect(broken+" nfd --plain-http --image "+r.front(t)+"/app", 0, "RULE: ANY - OK")
 	user.expect("SSL_CERT_FILE=/none holdfast"+image, 1, "SSL_CERT_FILE")
 	user.expect("secret | DOCKER_CONFIG=/none holdfast --registry-username tester --registry-password-stdin"+image, 0, "is compatible")
 	user.expect("wrong | holdfast --registry-username tester --registry-password-stdin"+image, 1, "401")
@@ -103,6 +107,7 @@ func TestCompatOnALiveNode(t *testing.T) {
 	parts = r.pushImage("both", "amd64", "arm64")
 	r.require(parts[1], noKernel)
 	r.require(parts[2], needsGPU)
+	r.require(r.pushImage("intel", "amd64")[1], needsGPU)
 	for node, architecture := range map[string]string{"gpu": "amd64", "plain": "amd64", "unread": "amd64", "arm": "arm64", "silent": "amd64"} {
 		e.CreateNode(node, cluster.WithLabels(labels{corev1.LabelArchStable: architecture}))
 		machine := newHost(t, e)
@@ -126,7 +131,8 @@ func TestCompatOnALiveNode(t *testing.T) {
 	user.expect("holdfast -node silent"+image, 1, "no report describes silent")
 	user.expect("holdfast -node arm"+image, 3, `rule "far"`)
 	user.expect("holdfast -node arm"+image+":both", 0, `rule "gpu"`)
-	user.expect("holdfast -node arm -platform linux/arm64"+image+":both", 3, `rule "far"`)
+	user.expect("holdfast -node arm"+image+":intel", 3, "is not compatible with arm: it is not built for linux/arm64.")
+	user.expect("holdfast -node arm -platform linux"+image+":both", 3, `rule "far"`)
 	user.expect("holdfast -node gpu -platform linux/amd64"+image+":both", 0, `rule "gpu"`)
 	user.expect("holdfast -node gpu -platform linux/s390x"+image, 1, "not built for linux/s390x")
 }

@@ -3,7 +3,9 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -47,6 +49,33 @@ func TestTopologyIsPublishedAtStartAndThenOnlyOnAChange(t *testing.T) {
 	if requests := id.Requests(); len(requests[before:].Writes()) > 0 || len(requests) > started {
 		t.Errorf("after a restart, and with nothing changed, it sent:\n%s", requests[before:])
 	}
+}
+
+func TestAKubeletThatIsSlowWithItsConfigDelaysNoScan(t *testing.T) {
+	e := shared.Use(t)
+	e.InstallTopologyCRD()
+	var asked atomic.Int32
+	hanging := make(chan struct{})
+	kubelet := e.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		policy := "restricted"
+		if asked.Add(1) > 1 {
+			select {
+			case <-hanging:
+			case <-r.Context().Done():
+			}
+			policy = "best-effort"
+		}
+		_, _ = fmt.Fprintf(w, `{"kubeletconfig": {"topologyManagerPolicy": %q}}`, policy)
+	}))
+	h := newNUMAHost(t, e)
+	updater := e.Start(h.updater(nil, "-kubelet-config-uri", kubelet.URL, "-api-auth-token-file=")).WaitReady()
+	h.setPods(pinnedPod("one", 3))
+	e.WaitForTopology("a", "restricted", onePinned)
+	if strings.Contains(updater.Log(), "last known config") {
+		t.Error("the scan waited until the request timed out")
+	}
+	close(hanging)
+	e.WaitForTopology("a", "best-effort", onePinned)
 }
 
 func TestTopologyIsPutRight(t *testing.T) {
@@ -113,7 +142,17 @@ func TestAFailedScanKeepsTheLastGoodTopology(t *testing.T) {
 		t.Errorf("%v errors were counted, and a lasting one should be logged once:\n%s", count, updater.Log())
 	}
 
+	h.stopKubelet()
+	waitUntilUnready(e, updater, "-podresources-socket")
+	e.Must(e.Dynamic.Resource(kube.Topologies).Delete(e.Ctx, "a", metav1.DeleteOptions{}))
+	count, _ := updater.Metrics().Sum("nfd_topology_updater_scan_errors_total")
+	waitForMetric(e, updater, count+10, "nfd_topology_updater_scan_errors_total")
+	if e.Topology("a") != nil {
+		t.Error("it restored an object that it cannot vouch for")
+	}
+
 	h.setPods(own)
+	h.startKubelet()
 	e.WaitForTopology("a", "single-numa-node", allFree)
 	h.setPolicy("restricted")
 	e.WaitForTopology("a", "topologyManagerPolicy=restricted")
@@ -132,7 +171,10 @@ func TestTopologyOfACapturedServer(t *testing.T) {
 		Devices: []*podresources.ContainerDevices{{ResourceName: "a.org/vf", DeviceIds: []string{"1", "2"}, Topology: in(1)}, {ResourceName: "a.org/hidden", DeviceIds: []string{"1"}, Topology: in(0)}},
 	})
 	h.setPods(pinnedPod("one", 1, 17, 8))
-	result := e.Run(h.updater(nil, "-oneshot", "-no-publish", "-pods-fingerprint=false", "-options", "excludeList: {a: [a.org/hidden], b: [cpu]}"))
+	result := e.Run(h.updater(nil, "-oneshot", "-no-publish", "-pods-fingerprint=false", "-options", "excludeList: {a: [a.org/hidden], b: [cpu], 'c*': [Memory]}"))
+	if !strings.Contains(result.Stderr, `"c*" is neither`) || !strings.Contains(result.Stderr, `"Memory" is not`) {
+		t.Errorf("exclusions that can never apply are not named: %s", result.Stderr)
+	}
 	var object nrt.NodeResourceTopology
 	e.Must(yaml.Unmarshal([]byte(result.Stdout), &object))
 	if diff := cmp.Diff(`topologyManagerPolicy=single-numa-node

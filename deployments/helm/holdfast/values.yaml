@@ -191,7 +191,8 @@ topologyUpdater:
   updateInterval: 60s
   watchNamespace: "*"
   podSetFingerprint: true
-  # The kubelet's root directory. If empty, it is not mounted, and changes show only after updateInterval.
+  # The kubelet's root directory. If empty, it is not mounted: changes show only after updateInterval,
+  # and a certificate that the kubelet made itself cannot be verified.
   kubeletStateDir: /var/lib/kubelet
   # By default pod-resources/kubelet.sock in kubeletStateDir.
   kubeletPodResourcesSockPath: null

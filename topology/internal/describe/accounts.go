@@ -54,12 +54,8 @@ func (a *accounts) open(node int64, resource string) *account {
 }
 
 func (a *accounts) offer(allocatable *podresources.AllocatableResourcesResponse) {
-	for _, node := range a.machine.Nodes {
-		for _, id := range allocatable.GetCpuIds() {
-			if node.CPUs.Contains(int(id)) {
-				a.open(int64(node.ID), cpu).units.Insert(cpuName(id))
-			}
-		}
+	for _, id := range allocatable.GetCpuIds() {
+		a.open(a.nodeOfCPU(id), cpu).units.Insert(cpuName(id))
 	}
 	for _, devices := range allocatable.GetDevices() {
 		for _, node := range devices.GetTopology().GetNodes() {
@@ -73,6 +69,16 @@ func (a *accounts) offer(allocatable *podresources.AllocatableResourcesResponse)
 			memory.bytesLeft = memory.bytes
 		}
 	}
+}
+
+// nodeOfCPU returns -1 for a CPU that has gone offline.
+func (a *accounts) nodeOfCPU(id int64) int64 {
+	for _, node := range a.machine.Nodes {
+		if node.CPUs.Contains(int(id)) {
+			return int64(node.ID)
+		}
+	}
+	return -1
 }
 
 // take counts the pods of a namespace, or of all if that is empty.

@@ -30,7 +30,7 @@ type Options struct {
 	Fingerprint bool
 }
 
-// Object also returns the names of the allocatable resources that it left out, in part, for naming an unknown NUMA node.
+// Object also returns the names of the allocatable resources that it left out, in part, for being on no NUMA node of the machine.
 func Object(scan Scan, options Options) (object *nrt.NodeResourceTopology, misplaced []string) {
 	accounts := newAccounts(scan.Machine)
 	accounts.offer(scan.Allocatable)
@@ -41,7 +41,7 @@ func Object(scan Scan, options Options) (object *nrt.NodeResourceTopology, mispl
 		TopologyPolicies: []string{legacyPolicy(scan.Policy)},
 		Attributes:       attributes(scan, options.Fingerprint),
 		Zones:            accounts.zones(options.Excluded),
-	}, slices.Sorted(maps.Keys(accounts.misplaced))
+	}, slices.Sorted(maps.Keys(accounts.misplaced.Delete(options.Excluded...)))
 }
 
 // legacyPolicy is the one word that schedulers read before there were attributes.

@@ -59,7 +59,7 @@ func amounts(object *nrt.NodeResourceTopology) (lines []string) {
 }
 
 func TestZones(t *testing.T) {
-	cpus := &allocatable{CpuIds: list[int64](1, 2, 3, 4, 5, 99)}
+	cpus := &allocatable{CpuIds: list[int64](1, 2, 3, 4, 5)}
 	memory := &allocatable{Memory: list(block("memory", 500, 0), block("memory", 300, 8), block("hugepages-2Mi", 400, 0))}
 	devices := &allocatable{Devices: list(device("a.org/nic", "x", 0), device("a.org/nic", "both", 0, 8), device("a.org/gpu", "x", 8))}
 	for name, c := range map[string]struct {
@@ -87,10 +87,10 @@ func TestZones(t *testing.T) {
 			offered: devices, pods: list(podOf(&container{Devices: list(device("a.org/nic", "both", 0, 8), device("a.org/nic", "sick", 0))})),
 			want: list("node-0 a.org/nic 1/2/2", "node-8 a.org/gpu 1/1/1", "node-8 a.org/nic 0/1/1"),
 		},
-		"devices on no node, or on one that is not there": {
-			offered: &allocatable{Devices: list(device("a.org/lost", "x", -1), device("a.org/nic", "x", 0, 5), device("a.org/any", "x"), nil)},
+		"devices on no node or on one that is not there, and an offline CPU": {
+			offered: &allocatable{CpuIds: list[int64](99), Devices: list(device("a.org/lost", "x", -1), device("a.org/nic", "x", 0, 5), device("a.org/any", "x"), nil)},
 			pods:    list(podOf(&container{Devices: list(device("a.org/lost", "x", -1))})),
-			want:    list("node-0 a.org/nic 1/1/1", "node-8 cpu 0/0/2"), misplaced: list("a.org/lost", "a.org/nic"),
+			want:    list("node-0 a.org/nic 1/1/1", "node-8 cpu 0/0/2"), misplaced: list("a.org/lost", "a.org/nic", "cpu"),
 		},
 		"excluded resources in use": {
 			offered: &allocatable{CpuIds: cpus.CpuIds, Devices: devices.Devices}, options: Options{Excluded: list("cpu", "a.org/nic")},

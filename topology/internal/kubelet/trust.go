@@ -24,7 +24,8 @@ func (t Trust) config(host string) *tls.Config {
 	if !t.Insecure {
 		config.VerifyConnection = func(state tls.ConnectionState) error {
 			if err := t.verify(host, state.PeerCertificates); err != nil {
-				return fmt.Errorf("its certificate cannot be verified (%w); name its signer with -kubelet-certificate-authority, or %s, "+
+				return fmt.Errorf("its certificate cannot be verified (%w); if it made that itself, -kubelet-state-dir must be its folder; "+
+					"else name the signer with -kubelet-certificate-authority, or %s, "+
 					"or skip the check with -kubelet-insecure-tls (Helm: topologyUpdater.kubeletInsecureTLS)", err, useFile)
 			}
 			return nil

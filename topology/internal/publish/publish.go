@@ -25,14 +25,14 @@ const maxBackoff = 30 * time.Second
 
 // Publisher writes one NodeResourceTopology. It is for one goroutine.
 type Publisher struct {
-	// Disturbed is raised when the stored object may no longer be what was published.
-	Disturbed daemon.Signal
-
 	client    *kube.Client
 	namespace string
 	mirror    *kube.Mirror[*nrt.NodeResourceTopology, nrt.NodeResourceTopology]
 	// owners is nil until it has been looked up.
 	owners []metav1.OwnerReference
+	// wanted is the last object that was to be published.
+	wanted  *nrt.NodeResourceTopology
+	changed daemon.Signal
 
 	writes, failures prometheus.Counter
 }
@@ -40,7 +40,7 @@ type Publisher struct {
 // New returns a publisher whose object belongs to namespace, so that it goes with that.
 func New(client *kube.Client, namespace, node string, registry prometheus.Registerer) *Publisher {
 	p := &Publisher{
-		Disturbed: daemon.NewSignal(), client: client, namespace: namespace,
+		changed: daemon.NewSignal(), client: client, namespace: namespace,
 		writes: promauto.With(registry).NewCounter(prometheus.CounterOpts{
 			Name: "holdfast_topology_updater_writes_total", Help: "Times that the NodeResourceTopology was written.",
 		}),
@@ -51,26 +51,32 @@ func New(client *kube.Client, namespace, node string, registry prometheus.Regist
 	p.mirror = kube.NewMirror(client.Topologies(), kube.MirrorOptions[*nrt.NodeResourceTopology, nrt.NodeResourceTopology]{
 		Resource: kube.Topologies.Resource, FieldSelector: kube.Named(node), MaxBackoff: maxBackoff,
 		Convert: func(object *nrt.NodeResourceTopology) *nrt.NodeResourceTopology { return object },
-		Changed: func(_, _ *nrt.NodeResourceTopology) { p.Disturbed.Raise() },
-		Listed:  p.Disturbed.Raise,
+		Changed: func(_, _ *nrt.NodeResourceTopology) { p.changed.Raise() },
+		Listed:  p.changed.Raise,
 	})
 	return p
 }
 
 // Watch follows the stored object until ctx ends. It returns once the first attempt to read that is over.
-func (p *Publisher) Watch(ctx context.Context) {
+// The signal is raised when the object may have changed.
+func (p *Publisher) Watch(ctx context.Context) daemon.Signal {
 	go p.mirror.Run(ctx)
 	select {
 	case <-p.mirror.Tried():
 	case <-ctx.Done():
 	}
+	return p.changed
 }
+
+// Undone reports whether the stored object is no longer the last that was published.
+func (p *Publisher) Undone() bool { return p.wanted != nil && !p.isStored(p.wanted) }
 
 // Publish writes the object unless the watch shows that it is stored already.
 // With no watch, it is left to the API server to see that nothing changes.
 func (p *Publisher) Publish(ctx context.Context, object *nrt.NodeResourceTopology) error {
 	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
 	defer cancel()
+	p.wanted = object
 	err := p.findOwners(ctx)
 	if err == nil && (p.mirror.Current() != nil || !p.isStored(object)) {
 		err = p.apply(ctx, *object)

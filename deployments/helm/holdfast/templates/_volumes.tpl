@@ -16,8 +16,13 @@ features-d: {host: /etc/kubernetes/node-feature-discovery/features.d/, pod: /etc
 {{- define "holdfast.kubeletMounts" -}}
 {{- with .Values.topologyUpdater -}}
 host-sys: {host: /sys, pod: /host-sys}
-{{- /* A mount of the socket itself would keep the dead one when the kubelet restarts. */}}
-kubelet-podresources: {host: {{ include "holdfast.kubeletSocket" . | dir | quote }}, pod: /host-var/lib/kubelet-podresources}
+{{- $socket := include "holdfast.kubeletSocket" . }}
+{{- /* A mount of the socket itself keeps the dead one when the kubelet restarts. But another folder could be all of /run. */}}
+{{- if eq (dir $socket | base) "pod-resources" }}
+kubelet-podresources: {host: {{ dir $socket | quote }}, pod: /host-var/lib/kubelet-podresources}
+{{- else }}
+kubelet-podresources: {host: {{ quote $socket }}, pod: {{ printf "/host-var/lib/kubelet-podresources/%s" (base $socket) | quote }}}
+{{- end }}
 {{- with .kubeletStateDir }}
 {{- /* Without propagation, it would keep the volumes of pods mounted after they have gone. */}}
 kubelet-state-files: {host: {{ quote . }}, pod: /host-var/lib/kubelet, propagation: HostToContainer}
