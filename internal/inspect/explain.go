@@ -129,6 +129,7 @@ func (s *Snapshot) Explain(ctx context.Context, name string) (*Explanation, erro
 	}
 	if name != "" && len(e.Keys) == 0 {
 		e.Notes = append(e.Notes, fmt.Sprintf("%s is not on the Node, and no report, rule or group gives it%s", name, q.suggest(name)))
+		e.Notes = append(e.Notes, s.unreadGroups(ctx, w.settings, keys)...)
 	}
 	return e, nil
 }

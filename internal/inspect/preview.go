@@ -118,11 +118,11 @@ func (s *Snapshot) proposedWorld(ctx context.Context, proposal Proposal, p *Prev
 		p.caveat("The master has noPublish set, so it writes none of this.")
 	}
 	groups := slices.DeleteFunc(slices.Clone(proposal.Groups), func(g *nfd.NodeFeatureGroup) bool {
-		ignored := !cfg.FeatureGates.NodeFeatureGroupAPI || g.Namespace != "" && g.Namespace != s.Namespace
-		if ignored {
-			p.caveat("The group %s has no effect: the master reads groups only in %s, and with the gate NodeFeatureGroupAPI on.", g.Name, s.Namespace)
+		why := s.whyUnread(cfg, g)
+		if why != "" {
+			p.caveat("%s", why)
 		}
-		return ignored
+		return why != ""
 	})
 	w, err := s.world(ctx, cfg, edited(s.rules, proposal.Rules, proposal.Delete, p), edited(s.groups, groups, proposal.Delete, p))
 	if err != nil {

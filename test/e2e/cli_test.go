@@ -22,6 +22,11 @@ func TestExplainSaysWhyAndWhyNot(t *testing.T) {
 		`name: gpu, labels: {example.com/gpu: first, denied.example/x: "1", example.com/bad: "@kernel.version.nope"}, taints: [{key: example.com/t, effect: NoSchedule}], `+onGPU,
 		`name: newer, labels: {example.com/gpu: second}, `+onGPU)
 	s.Apply(rules)
+	s.Apply(`
+apiVersion: nfd.k8s-sigs.io/v1alpha1
+kind: NodeFeatureGroup
+metadata: {name: astray, namespace: default, annotations: {nfd.node.kubernetes.io/member-label: example.org/pool=a}}
+spec: {featureGroupRules: [{name: all}]}`)
 	report(s.Env, "other", "plain", labels{"example.com/third": "1"}, func(object *nfd.NodeFeature) {
 		object.Spec.Features.Attributes["vendor.evil"] = nfd.NewAttributeFeatures(labels{"name": "\x1b[2J\u009b"})
 	})
@@ -40,6 +45,7 @@ func TestExplainSaysWhyAndWhyNot(t *testing.T) {
 		"plain kernel-config.IOMMU":        {"configOpts leaves it out"},
 		"gpu-1 pci-0302_10de_20b0.present": {"deviceLabelFields leaves it out"},
 		"plain rdma.capable":               {"an RDMA device"},
+		"plain example.org/pool":           {"The group astray has no effect"},
 		"plain gpu":                        {"did you mean example.com/gpu?"},
 		"plain nvidia":                     {"worker:custom/own does not match", `vendor In [10de] "8086"`},
 		"plain example.com/third":          {"object:" + s.Namespace + "/other gives"},
