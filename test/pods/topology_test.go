@@ -166,6 +166,7 @@ func TestTopologyTakenOverFromNFD(t *testing.T) {
 	useStaticManagers(t, e, "single-numa-node")
 	s.kubectl("delete", "pods", "-l", "role=topology-updater")
 	s.settle()
+	s.kubectl("delete", "noderesourcetopologies", "--all") // NFD sets topologyPolicies only on a new object.
 	s.runPod("pinned", map[corev1.ResourceName]string{"cpu": "1", "memory": "32M"})
 	const inUse = "cpu:1 memory:32000000"
 	theirs := s.waitForUse(inUse)
