@@ -14,7 +14,6 @@ import (
 
 	"github.com/holdfast-k8s/holdfast/api"
 	"github.com/holdfast-k8s/holdfast/api/v1alpha1"
-	"github.com/holdfast-k8s/holdfast/internal/kube"
 )
 
 const featureSetKind = "FeatureSet"
@@ -34,14 +33,11 @@ func (u setsInUse) unused(sets []Object) []Object {
 
 // listSets returns none where the CRD or the right is missing, as it is under NFD's chart.
 func listSets(ctx context.Context, client metadata.Interface, namespace string) (sets []Object, err error) {
-	err = kube.Each(ctx, client.Resource(v1alpha1.FeatureSets).Namespace(namespace), metav1.ListOptions{Limit: defaultPageSize},
-		func(found *metav1.PartialObjectMetadata) {
-			if found.DeletionTimestamp == nil {
-				sets = append(sets, newObject(featureSetKind, v1alpha1.FeatureSets, found))
-			}
-		})
-	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
-		return nil, fmt.Errorf("listing %s: %w", v1alpha1.FeatureSets.Resource, err)
+	err = eachLive(ctx, client, v1alpha1.FeatureSets, namespace, metav1.ListOptions{Limit: defaultPageSize}, func(found metav1.Object) {
+		sets = append(sets, newObject(featureSetKind, v1alpha1.FeatureSets, found))
+	})
+	if err != nil && !apierrors.IsForbidden(err) {
+		return nil, err
 	}
 	return sets, nil
 }

@@ -62,21 +62,35 @@ func isUpdatersTopology(object metav1.Object, namespace string) bool {
 	}))
 }
 
-// each visits the objects of the kind that name a node and are not being deleted already.
-// Without its CRD there are none.
+// each visits the live objects of the kind that name a node.
 func (k kind) each(ctx context.Context, client metadata.Interface, namespace string, options metav1.ListOptions,
 	visit func(node string, found metav1.Object),
 ) error {
 	if k.clusterWide {
 		namespace = metav1.NamespaceNone
 	}
-	err := kube.Each(ctx, client.Resource(k.resource).Namespace(namespace), options, func(found *metav1.PartialObjectMetadata) {
-		if node := k.nodeOf(found); node != "" && found.DeletionTimestamp == nil {
+	err := eachLive(ctx, client, k.resource, namespace, options, func(found metav1.Object) {
+		if node := k.nodeOf(found); node != "" {
 			visit(node, found)
 		}
 	})
-	if err == nil || apierrors.IsNotFound(err) || k.optional && apierrors.IsForbidden(err) {
+	if k.optional && apierrors.IsForbidden(err) {
 		return nil
 	}
-	return fmt.Errorf("listing %s: %w", k.resource.Resource, err)
+	return err
+}
+
+// eachLive visits the objects that are not being deleted already. Without their CRD there are none.
+func eachLive(ctx context.Context, client metadata.Interface, resource schema.GroupVersionResource, namespace string,
+	options metav1.ListOptions, visit func(metav1.Object),
+) error {
+	err := kube.Each(ctx, client.Resource(resource).Namespace(namespace), options, func(found *metav1.PartialObjectMetadata) {
+		if found.DeletionTimestamp == nil {
+			visit(found)
+		}
+	})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("listing %s: %w", resource.Resource, err)
+	}
+	return nil
 }

@@ -7,18 +7,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/time/rate"
 	"k8s.io/klog/v2"
 
 	"github.com/holdfast-k8s/holdfast/internal/daemon"
+	"github.com/holdfast-k8s/holdfast/internal/kube"
 	"github.com/holdfast-k8s/holdfast/internal/notice"
 	"github.com/holdfast-k8s/holdfast/topology/internal/publish"
-)
-
-// Undoing someone else's change is paced, for when that is another exporter doing the same.
-const (
-	undoEvery = 2 * time.Second
-	undoBurst = 10
 )
 
 // updater scans and publishes, in turn.
@@ -39,7 +33,7 @@ func (u *updater) run(ctx context.Context, interval time.Duration) {
 	if u.publisher != nil {
 		stored = u.publisher.Watch(ctx)
 	}
-	tick, retries, undos := time.Tick(interval), newRetries(), rate.NewLimiter(rate.Every(undoEvery), undoBurst)
+	tick, retries, undos := time.Tick(interval), newRetries(), kube.UndoLimiter()
 	for u.round(ctx); ctx.Err() == nil; u.round(ctx) {
 		next := retries.after(u.ready())
 		for waiting := true; waiting; {

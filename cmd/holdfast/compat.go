@@ -49,7 +49,7 @@ unless every rule of every set matches, and with 1 if it cannot check.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	f.artifact.register(validate)
-	f.machine.registerNode(validate, "the live node with this `name`")
+	f.machine.site.registerWithNode(validate, &f.machine.node, "the live node with this `name`")
 	f.output.register(validate)
 	validate.Flags().BoolVar(&f.asNFD, "output-json", false, "print NFD's form of JSON")
 	validate.MarkFlagsMutuallyExclusive("output", "output-json")
@@ -116,13 +116,13 @@ func lookAt(cmd *cobra.Command, machine *machineFlags) (scope *rules.Scope, arch
 }
 
 func printCompatibility(p *terminal.Printer, c compatibility) {
-	count := map[rules.State]int{}
+	mismatch := false
 	for i, set := range c.Sets {
 		p.Line(terminal.Bold, "%s", describeSet(i, set.Heading))
 		for _, rule := range set.Rules {
 			p.Line(styleOf(rule.State.String()), "rule %q %s", rule.Name, describeState(rule.State, rule.Cause))
 			printChecks(p, rule.Checks)
-			count[rule.State]++
+			mismatch = mismatch || rule.State == rules.NoMatch
 		}
 		p.Blank()
 	}
@@ -131,7 +131,7 @@ func printCompatibility(p *terminal.Printer, c compatibility) {
 		p.Line(terminal.Good, "%s is compatible with %s.", c.Image, c.Machine)
 	case c.Cause != "":
 		p.Line(terminal.Bad, "%s is not compatible with %s: %s.", c.Image, c.Machine, c.Cause)
-	case count[rules.NoMatch] > 0:
+	case mismatch:
 		p.Line(terminal.Bad, "%s is not compatible with %s.", c.Image, c.Machine)
 	default:
 		p.Line(terminal.Note, "It cannot be told whether %s is compatible with %s.", c.Image, c.Machine)

@@ -40,9 +40,7 @@ cannot be read are listed last, with the cause.`,
   holdfast features -host-root /mnt/server -o json
   holdfast features -node gpu-7`,
 	}, hostView{export: func(found worker.Detection) any { return found.Spec.Features }, table: featureTable})
-	f.site.register(cmd)
-	cmd.Flags().StringVar(&f.node, "node", "", "the live node with this `name`")
-	_ = cmd.RegisterFlagCompletionFunc("node", f.site.completeNodes)
+	f.site.registerWithNode(cmd, &f.node, "the live node with this `name`")
 	for _, ofHost := range []string{"host-root", "config", "options"} {
 		cmd.MarkFlagsMutuallyExclusive("node", ofHost)
 	}

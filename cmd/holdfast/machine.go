@@ -21,20 +21,14 @@ type machineFlags struct {
 	node, hostRoot string
 }
 
-func (f *machineFlags) registerNode(cmd *cobra.Command, usage string) {
-	f.site.register(cmd)
-	cmd.Flags().StringVar(&f.node, "node", "", usage)
-	_ = cmd.RegisterFlagCompletionFunc("node", f.site.completeNodes)
-}
-
 func (f *machineFlags) registerFiles(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.reports.names, "nodefeature", nil, "a `file` with NodeFeatures, or with the output of holdfast features")
 	cmd.Flags().StringVar(&f.hostRoot, "host-root", "", "a `folder` with a host's sys, proc and etc; / is this machine")
 }
 
-// given returns the values of those of the flags that are set.
-func (f *machineFlags) given() []string {
-	return slices.DeleteFunc([]string{f.node, f.hostRoot, strings.Join(f.reports.names, ", ")}, func(s string) bool { return s == "" })
+// given counts the flags that are set.
+func (f *machineFlags) given() int {
+	return len(slices.DeleteFunc([]string{f.node, f.hostRoot, strings.Join(f.reports.names, "")}, func(s string) bool { return s == "" }))
 }
 
 // withSnapshot calls work with a snapshot whose only node is the machine.

@@ -33,7 +33,7 @@ valid, and with 3 if a rule fails or an expectation is not met.`,
   holdfast features -node gpu-7 -o yaml > gpu.yaml
   holdfast rule test -f rules.yaml -nodefeature gpu.yaml -expect example.com/gpu=true`,
 		Args: cobra.MatchAll(f.files.args, func(*cobra.Command, []string) error {
-			if len(f.machine.given()) != 1 {
+			if f.machine.given() != 1 {
 				return errors.New("name one machine: with -nodefeature, -host-root or -node")
 			}
 			return nil
@@ -41,7 +41,7 @@ valid, and with 3 if a rule fails or an expectation is not met.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	f.machine.registerFiles(cmd)
-	f.machine.registerNode(cmd, "the live node with this `name`, along with the cluster's other rules")
+	f.machine.site.registerWithNode(cmd, &f.machine.node, "the live node with this `name`, along with the cluster's other rules")
 	f.output.register(cmd)
 	f.files.register(cmd)
 	flags := cmd.Flags()

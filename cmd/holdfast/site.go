@@ -36,6 +36,13 @@ func (f *siteFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.workerArgs, "worker-args", "", "the `flags` of workers that are no DaemonSet, in quotes")
 }
 
+// registerWithNode also adds the flag -node.
+func (f *siteFlags) registerWithNode(cmd *cobra.Command, node *string, usage string) {
+	f.register(cmd)
+	cmd.Flags().StringVar(node, "node", "", usage)
+	_ = cmd.RegisterFlagCompletionFunc("node", f.completeNodes)
+}
+
 // withSnapshot reads the named nodes, or all, and calls work. Progress is off the screen when it returns.
 func (f *siteFlags) withSnapshot(cmd *cobra.Command, nodes []string, work func(*inspect.Snapshot) error) error {
 	return f.withSite(cmd, func(site inspect.Site) error {

@@ -5,6 +5,8 @@ package notice
 import (
 	"context"
 	"time"
+
+	"github.com/holdfast-k8s/holdfast/internal/daemon"
 )
 
 // Settle is how long things must be quiet before a change is reported.
@@ -14,17 +16,12 @@ const Settle = 250 * time.Millisecond
 const longestWait = 700 * time.Millisecond
 
 // settler turns bursts of events into single calls.
-type settler chan struct{}
+type settler daemon.Signal
 
-func newSettler() settler { return make(settler, 1) }
+func newSettler() settler { return settler(daemon.NewSignal()) }
 
 // poke records an event. It never blocks.
-func (s settler) poke() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
+func (s settler) poke() { daemon.Signal(s).Raise() }
 
 // run follows every poke with a call of changed, and keeps calls gap apart, until ctx ends.
 func (s settler) run(ctx context.Context, gap time.Duration, changed func()) {

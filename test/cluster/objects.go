@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/restmapper"
 	nfd "sigs.k8s.io/node-feature-discovery/api/nfd/v1alpha1"
 )
@@ -144,12 +145,18 @@ func decodeManifest(manifest string) ([]*unstructured.Unstructured, error) {
 // NodeFeature returns the object of that name in the test's namespace, or nil if there is none.
 func (e *Env) NodeFeature(name string) *nfd.NodeFeature {
 	e.t.Helper()
-	object, err := e.Dynamic.Resource(NodeFeatures).Namespace(e.Namespace).Get(e.Ctx, name, metav1.GetOptions{})
+	return find[nfd.NodeFeature](e, e.Dynamic.Resource(NodeFeatures).Namespace(e.Namespace), name)
+}
+
+// find returns nil if there is no such object.
+func find[T any](e *Env, objects dynamic.ResourceInterface, name string) *T {
+	e.t.Helper()
+	object, err := objects.Get(e.Ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
 	e.Must(err)
-	var typed nfd.NodeFeature
+	var typed T
 	e.Must(runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &typed))
 	return &typed
 }

@@ -10,7 +10,6 @@ import (
 	nrt "github.com/k8stopologyawareschedwg/noderesourcetopology-api/pkg/apis/topology/v1alpha2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/holdfast-k8s/holdfast/internal/kube"
 )
@@ -36,14 +35,7 @@ func (e *Env) removeTopologyCRD() {
 // Topology returns a node's NodeResourceTopology, or nil if there is none.
 func (e *Env) Topology(node string) *nrt.NodeResourceTopology {
 	e.t.Helper()
-	object, err := e.Dynamic.Resource(kube.Topologies).Get(e.Ctx, node, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	e.Must(err)
-	var typed nrt.NodeResourceTopology
-	e.Must(runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &typed))
-	return &typed
+	return find[nrt.NodeResourceTopology](e, e.Dynamic.Resource(kube.Topologies), node)
 }
 
 // WaitForTopology waits until the [TopologyText] of a node's object has each of the texts.

@@ -23,12 +23,7 @@ import (
 	"github.com/holdfast-k8s/holdfast/internal/kube"
 )
 
-const (
-	maxBackoff = 10 * time.Second
-	// Undoing someone else's change is paced, for when that is a second worker on the node doing the same.
-	undoEvery = 2 * time.Second
-	undoBurst = 10
-)
+const maxBackoff = 10 * time.Second
 
 var errNoReport = errors.New("no report has been published yet")
 
@@ -65,7 +60,7 @@ type Options struct {
 func New(client *kube.Client, id Identity, options Options, registry prometheus.Registerer) *Publisher {
 	p := &Publisher{
 		id: id, client: client, owners: owners{client.Metadata, options.Ownership, id},
-		wake: daemon.NewSignal(), undos: rate.NewLimiter(rate.Every(undoEvery), undoBurst),
+		wake: daemon.NewSignal(), undos: kube.UndoLimiter(),
 		writes: promauto.With(registry).NewCounter(prometheus.CounterOpts{
 			Name: "holdfast_worker_report_writes_total", Help: "Times that the NodeFeature was written.",
 		}),
